@@ -22,8 +22,8 @@ from unsure_core._competence import N_SUMS, add_gold
 from unsure_core._distances import distances, impact
 from unsure_learn import Session
 from unsure_learn.active import BALT, Strategy
-from unsure_learn.active.balt import Gains
 from unsure_learn.active.space import space_of, unlabelled
+from unsure_learn.active.strategies.balt import Gains
 from unsure_learn.optimize.matrix import as_matrix
 from unsure_learn.simulate import LearningLabeller, run
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from unsure_learn import read_responses
 from unsure_learn.features import Recipe
-from unsure_learn.responses import write_csv
+from unsure_learn.io import write_csv
 
 FORMS = {
     "long": ("item,annotator,label", "img_{0},w{1},{2}"),

@@ -7,8 +7,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    *("responses", "optimize", "leur", "crowd", "features", "models", "active"),
-    *("simulate", "datasets", "report", "web", "cli"),
+    *("responses", "io", "optimize", "leur", "learners", "crowd", "evaluation", "features"),
+    *("models", "active", "project", "simulate", "datasets", "report", "web", "cli"),
 ]
 
 

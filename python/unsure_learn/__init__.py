@@ -10,7 +10,7 @@ _HOMES = {
     "UNSURE": "responses",
     "Responses": "responses",
     "make_scorer": "responses",
-    "read_responses": "responses",
+    "read_responses": "io",
     "LEUR": "leur",
     "LEURNaive": "leur",
     "LEURPC": "leur",
@@ -24,6 +24,7 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from unsure_learn.active import Session as Session
     from unsure_learn.crowd import CrowdClassifier as CrowdClassifier
+    from unsure_learn.io import read_responses as read_responses
     from unsure_learn.leur import LEUR as LEUR
     from unsure_learn.leur import LEURPC as LEURPC
     from unsure_learn.leur import LEURNaive as LEURNaive
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from unsure_learn.responses import UNSURE as UNSURE
     from unsure_learn.responses import Responses as Responses
     from unsure_learn.responses import make_scorer as make_scorer
-    from unsure_learn.responses import read_responses as read_responses
 
 
 def __getattr__(name: str) -> Any:

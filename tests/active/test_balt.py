@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression
 
 from unsure_learn import Session
 from unsure_learn.active import BALT
-from unsure_learn.active.balt import Gains
 from unsure_learn.active.space import space_of, unlabelled
+from unsure_learn.active.strategies.balt import Gains
 from unsure_learn.simulate import LearningLabeller, run
 
 

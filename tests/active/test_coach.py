@@ -6,8 +6,8 @@ from sklearn.datasets import load_digits, make_blobs
 
 from unsure_core._softmax import softmax
 from unsure_learn import UNSURE, Session
-from unsure_learn.active import embedding, judgement
-from unsure_learn.active.propagation import BIAS, Process, self_train
+from unsure_learn.active.strategies import embedding, judgement
+from unsure_learn.active.strategies.propagation import BIAS, Process, self_train
 from unsure_learn.simulate import LearningLabeller, RandomLabeller, RecordedLabeller, run
 
 X, y = (part[:700] for part in load_digits(return_X_y=True))

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from unsure_learn.active import GOLD, NEW, RELABEL, Answers, Evidence
-from unsure_learn.active.competence import Competence
 from unsure_learn.active.evidence import Pool
+from unsure_learn.active.strategies.competence import Competence
 
 X = np.array([[0.0], [4.0], [1.0], [2.0]])
 GOLD_CODES = np.int32([0, 1, -1, -1])

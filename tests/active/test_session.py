@@ -7,7 +7,7 @@ from scipy import sparse
 
 from unsure_learn import UNSURE, Session
 from unsure_learn.active import AlreadyAnswered, Feedback, Strategy
-from unsure_learn.active.registry import STRATEGIES
+from unsure_learn.active.strategies.registry import STRATEGIES
 
 
 class GoldFirst(Strategy):

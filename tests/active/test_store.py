@@ -14,7 +14,7 @@ from scipy import sparse
 from unsure_learn import UNSURE, Session
 from unsure_learn.active import AlreadyAnswered, Strategy, Uncertainty
 from unsure_learn.active.refits import refit_interval
-from unsure_learn.active.registry import STRATEGIES
+from unsure_learn.active.strategies.registry import STRATEGIES
 
 
 def act(session, toy, step):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from unsure_learn import UNSURE, Session
 from unsure_learn.active import BALT, QUIRE, AdaptiveAL, Coach, Impact, Random
-from unsure_learn.active.registry import STRATEGIES
+from unsure_learn.active.strategies.registry import STRATEGIES
 from unsure_learn.simulate import RandomLabeller, RecordedLabeller, run
 
 every_strategy = pytest.mark.parametrize("strategy", [*STRATEGIES, BALT(equations="printed")])

@@ -8,7 +8,7 @@ import pytest
 
 from unsure_learn.cli import main
 from unsure_learn.cli.fit import METHODS
-from unsure_learn.responses import read_table
+from unsure_learn.io import read_table
 
 RNG = np.random.default_rng(0)
 TRUTH = np.array(["=cat", "dog", "NA"] * 20)

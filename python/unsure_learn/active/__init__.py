@@ -1,15 +1,15 @@
 """Active learning: the ask-and-tell `Session`, and the strategies that choose its questions."""
 
-from unsure_learn.active.balt import BALT
-from unsure_learn.active.coach import Coach
 from unsure_learn.active.evidence import GOLD, NEW, RELABEL, Answers, Evidence
 from unsure_learn.active.model import Model, Targets, train
 from unsure_learn.active.queries import AlreadyAnswered, Feedback, Query
-from unsure_learn.active.relabelling import AbsoluteMajority, Impact
-from unsure_learn.active.representative import QUIRE, AdaptiveAL
-from unsure_learn.active.sampling import Random, Uncertainty
 from unsure_learn.active.session import Session
-from unsure_learn.active.strategy import Strategy
+from unsure_learn.active.strategies.balt import BALT
+from unsure_learn.active.strategies.coach import Coach
+from unsure_learn.active.strategies.relabelling import AbsoluteMajority, Impact
+from unsure_learn.active.strategies.representative import QUIRE, AdaptiveAL
+from unsure_learn.active.strategies.sampling import Random, Uncertainty
+from unsure_learn.active.strategies.strategy import Strategy
 from unsure_learn.active.turn import Turn
 
 __all__ = [

@@ -8,7 +8,7 @@ import pandas as pd
 
 from unsure_learn._typing import Array
 from unsure_learn.active.evidence import Evidence, Pool
-from unsure_learn.active.strategy import Strategy
+from unsure_learn.active.strategies.strategy import Strategy
 from unsure_learn.optimize.multinomial import Linear
 from unsure_learn.optimize.threads import Workers
 

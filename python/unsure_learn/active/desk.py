@@ -6,11 +6,11 @@ from typing import Any
 
 from unsure_learn.active.evidence import GOLD, KINDS, NEW, RELABEL
 from unsure_learn.active.inputs import Classes
-from unsure_learn.active.journal import Journal
-from unsure_learn.active.ledger import Asked, read_only
 from unsure_learn.active.queries import AlreadyAnswered, Annotator, Feedback, Query
 from unsure_learn.active.refits import Refits, refit_interval
-from unsure_learn.active.strategy import Strategy
+from unsure_learn.active.storage.journal import Journal
+from unsure_learn.active.storage.ledger import Asked, read_only
+from unsure_learn.active.strategies.strategy import Strategy
 from unsure_learn.active.turn import Turn
 from unsure_learn.optimize.threads import Workers
 

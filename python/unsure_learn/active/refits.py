@@ -13,7 +13,7 @@ import numpy as np
 from unsure_learn._typing import Ints
 from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.model import Model
-from unsure_learn.active.strategy import Strategy
+from unsure_learn.active.strategies.strategy import Strategy
 from unsure_learn.optimize.threads import Workers
 
 #: A project is small below both limits. Work is roughly the cost of one pass over the pool.

@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 
 from unsure_learn._typing import Array, Features, Floats
-from unsure_learn.active import inputs, registry, tables
+from unsure_learn.active import inputs, tables
 from unsure_learn.active.accuracy import accuracy_by_round
 from unsure_learn.active.desk import Desk
 from unsure_learn.active.evidence import Evidence
-from unsure_learn.active.journal import Journal
 from unsure_learn.active.model import Model
 from unsure_learn.active.queries import Annotator, Feedback, Query
-from unsure_learn.active.store import Store
-from unsure_learn.active.strategy import Strategy
+from unsure_learn.active.storage.journal import Journal
+from unsure_learn.active.storage.store import Store
+from unsure_learn.active.strategies import registry
+from unsure_learn.active.strategies.strategy import Strategy
 from unsure_learn.optimize.matrix import check_features
 from unsure_learn.responses import Responses
 

@@ -10,7 +10,7 @@ from unsure_learn.active.evidence import KINDS, Answers
 from unsure_learn.active.inputs import Classes
 from unsure_learn.active.model import Model
 from unsure_learn.active.queries import Annotator
-from unsure_learn.active.strategy import Strategy
+from unsure_learn.active.strategies.strategy import Strategy
 from unsure_learn.responses import UNSURE
 
 

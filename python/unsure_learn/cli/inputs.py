@@ -12,12 +12,13 @@ from unsure_learn.features import FeatureOptions, Items, Recipe, read_items
 from unsure_learn.features.images import image_name
 from unsure_learn.features.items import content_items
 from unsure_learn.features.recipe import NoFeatures
-from unsure_learn.responses import ANONYMOUS, UNSURE, Responses, label_key, read_gold
-from unsure_learn.responses.gold import match_gold
+from unsure_learn.io import read_gold
+from unsure_learn.io.gold import match_gold
+from unsure_learn.io.reading import Source, read_source
+from unsure_learn.io.tables import about
+from unsure_learn.responses import ANONYMOUS, UNSURE, Responses, label_key
 from unsure_learn.responses.ids import encode_ids
 from unsure_learn.responses.layout import column_key
-from unsure_learn.responses.reading import Source, read_source
-from unsure_learn.responses.tables import about
 from unsure_learn.responses.values import listed
 
 #: The cells in the table of confusions, and in the table of each item's probabilities.

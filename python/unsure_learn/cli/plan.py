@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from unsure_learn.features import FeatureOptions, Items, read_items
-from unsure_learn.responses import find_ids, read_gold
-from unsure_learn.responses.gold import Gold
+from unsure_learn.io import read_gold
+from unsure_learn.io.gold import Gold
+from unsure_learn.responses import find_ids
 from unsure_learn.responses.values import listed
 
 

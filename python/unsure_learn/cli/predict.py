@@ -23,9 +23,9 @@ def predict(
 ) -> None:
     """Label new items: item, label, and a probability for each class."""
     from unsure_learn.features import read_items
+    from unsure_learn.io import write_csv
+    from unsure_learn.io.tables import about
     from unsure_learn.models import Model
-    from unsure_learn.responses import write_csv
-    from unsure_learn.responses.tables import about
 
     check_not_input([out], [model, model / "model.npz", features])
     fitted = Model.load(model)

@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from unsure_learn.active import Session, registry
+from unsure_learn.active import Session
 from unsure_learn.active.inputs import Classes
-from unsure_learn.active.store import NoProject
+from unsure_learn.active.storage.store import NoProject
+from unsure_learn.active.strategies import registry
 from unsure_learn.cli.console import say
 from unsure_learn.cli.inputs import fit_features
 from unsure_learn.cli.plan import Plan
 from unsure_learn.cli.showing import Layout, giveaways
 from unsure_learn.features import FeatureOptions, Items
+from unsure_learn.io.tables import about
 from unsure_learn.responses import UNSURE
 from unsure_learn.responses.labels import encode_labels
 from unsure_learn.responses.layout import column_key
-from unsure_learn.responses.tables import about
 from unsure_learn.responses.values import listed
 from unsure_learn.web import Catalogue
 

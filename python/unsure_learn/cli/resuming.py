@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from unsure_learn.active import Session, registry
+from unsure_learn.active import Session
+from unsure_learn.active.strategies import registry
 from unsure_learn.cli.console import counted, progress, say
 from unsure_learn.cli.plan import Plan
 from unsure_learn.cli.project import sole_editor
 from unsure_learn.cli.showing import Layout, giveaways
 from unsure_learn.features import FeatureOptions
+from unsure_learn.io.gold import Gold
+from unsure_learn.io.tables import about
 from unsure_learn.responses import find_ids, label_key
-from unsure_learn.responses.gold import Gold
-from unsure_learn.responses.tables import about
 from unsure_learn.responses.values import listed
 from unsure_learn.web import Catalogue
 

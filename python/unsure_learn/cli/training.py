@@ -6,10 +6,10 @@ from pathlib import Path
 
 from unsure_learn.cli.console import progress, say, warn
 from unsure_learn.cli.inputs import Inputs
+from unsure_learn.io import write_csv
 from unsure_learn.models import Model
 from unsure_learn.report import Report
 from unsure_learn.report.baseline import DawidSkeneRegression, MajorityVoteRegression
-from unsure_learn.responses import write_csv
 
 #: The methods that only give a consensus, and what adds a classifier to each.
 _CONSENSUS = {"DawidSkene": DawidSkeneRegression, "MajorityVote": MajorityVoteRegression}

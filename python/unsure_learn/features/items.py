@@ -15,11 +15,11 @@ from scipy import sparse
 
 from unsure_learn._typing import Array, Features
 from unsure_learn.features.images import image_files, image_name, match_images
+from unsure_learn.io.output import PathLike
+from unsure_learn.io.reading import detect_export, read_export
+from unsure_learn.io.tables import about, read_table
 from unsure_learn.responses.ids import as_integers, check_items, id_texts
 from unsure_learn.responses.layout import column_key, find_column, no_column
-from unsure_learn.responses.output import PathLike
-from unsure_learn.responses.reading import detect_export, read_export
-from unsure_learn.responses.tables import about, read_table
 from unsure_learn.responses.values import as_frame, is_frame, listed, text_of
 
 

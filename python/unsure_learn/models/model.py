@@ -13,12 +13,12 @@ from unsure_learn import __version__
 from unsure_learn._typing import Array, Floats, Progress
 from unsure_learn.features import Recipe
 from unsure_learn.features.items import open_npz
+from unsure_learn.io.output import PathLike, atomic_write
+from unsure_learn.io.tables import about
 from unsure_learn.optimize.matrix import linear_scores
 from unsure_learn.optimize.pairs import margin_probabilities, pair_margins
 from unsure_learn.optimize.predictor import Predictor
 from unsure_learn.optimize.threads import Workers
-from unsure_learn.responses.output import PathLike, atomic_write
-from unsure_learn.responses.tables import about
 
 FORMAT, VERSION = "unsure-learn model", 1
 

@@ -14,11 +14,12 @@ from unsure_learn import __version__
 from unsure_learn._typing import Features, Ints, Progress
 from unsure_learn.crowd import SSPC, CrowdClassifier, NearToFar, fleiss_kappa, near_to_far
 from unsure_learn.crowd.inputs import check_inputs, known_rows, take
+from unsure_learn.io import atomic_write
+from unsure_learn.io.output import PathLike
 from unsure_learn.report import people, plots, words
 from unsure_learn.report.advice import NEAR_AUC, Step, next_steps, unsure_verdict
 from unsure_learn.report.comparison import Comparison, compare
-from unsure_learn.responses import ANONYMOUS, atomic_write, class_codes
-from unsure_learn.responses.output import PathLike
+from unsure_learn.responses import ANONYMOUS, class_codes
 
 #: A label with less confidence is unsettled.
 SETTLED = 0.8

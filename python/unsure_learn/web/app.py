@@ -19,7 +19,7 @@ from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from unsure_learn.active import Session
-from unsure_learn.responses.output import csv_chunks
+from unsure_learn.io.output import csv_chunks
 from unsure_learn.web import overview
 from unsure_learn.web.batches import Batches
 from unsure_learn.web.catalogue import Catalogue

@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageOps
 
-from unsure_learn.active.store import NoProject, Store
+from unsure_learn.active.storage.store import NoProject, Store
 from unsure_learn.features import Recipe
 from unsure_learn.features.items import open_npz
+from unsure_learn.io.output import PathLike, atomic_write
+from unsure_learn.io.tables import about
 from unsure_learn.optimize.threads import thread_count
 from unsure_learn.responses.ids import check_items
-from unsure_learn.responses.output import PathLike, atomic_write
-from unsure_learn.responses.tables import about
 from unsure_learn.responses.values import as_frame, fold, text_of, texts_of
 
 FILE, RECIPE = "page.sqlite", "recipe.npz"

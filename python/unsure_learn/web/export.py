@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from unsure_learn.active import Session
+from unsure_learn.io.output import PathLike, atomic_write, write_csv
 from unsure_learn.models import Model
-from unsure_learn.responses.output import PathLike, atomic_write, write_csv
 from unsure_learn.web.catalogue import Catalogue
 
 

@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from unsure_learn.responses.reading import read_source
+from unsure_learn.io.reading import read_source
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unsure_learn.responses.exports import ANSWER, SKIPPED, Entry, Export
+from unsure_learn.io.exports.base import ANSWER, SKIPPED, Entry, Export
 from unsure_learn.responses.values import records
 
 _FATES = {"discarded": SKIPPED, "draft": "draft"}

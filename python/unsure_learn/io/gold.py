@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from unsure_learn.io.output import PathLike
+from unsure_learn.io.tables import about, read_table
 from unsure_learn.responses.ids import encode_ids, find_ids
 from unsure_learn.responses.labels import class_codes, encode_labels
 from unsure_learn.responses.layout import GOLD, USUAL, column_key, find_column, no_column
-from unsure_learn.responses.output import PathLike
-from unsure_learn.responses.tables import about, read_table
 from unsure_learn.responses.values import listed, text_of
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from unsure_core._softmax import softmax
 from unsure_learn._typing import Floats, Ints
 from unsure_learn.active.evidence import Evidence
-from unsure_learn.active.lookahead import Lookahead
 from unsure_learn.active.model import Model, Targets, sure_votes, with_gold
-from unsure_learn.active.sampling import uncertainty
-from unsure_learn.active.strategy import MAX_ANSWERS, Strategy, check_setting
+from unsure_learn.active.strategies.lookahead import Lookahead
+from unsure_learn.active.strategies.sampling import uncertainty
+from unsure_learn.active.strategies.strategy import MAX_ANSWERS, Strategy, check_setting
 from unsure_learn.active.turn import Turn
 
 

@@ -14,11 +14,11 @@ from scipy import sparse
 from unsure_learn import __version__
 from unsure_learn._typing import Array, Features
 from unsure_learn.active.evidence import Answers, Evidence, Pool
-from unsure_learn.active.ledger import Asked, Ledger, read_only
 from unsure_learn.active.model import Model
 from unsure_learn.active.queries import Annotator
 from unsure_learn.active.refits import Checkpoint
-from unsure_learn.active.store import Store
+from unsure_learn.active.storage.ledger import Asked, Ledger, read_only
+from unsure_learn.active.storage.store import Store
 
 SCHEMA = """
 CREATE TABLE project (settings TEXT, version INT, asked INT, told INT);

@@ -6,10 +6,10 @@ import numpy as np
 
 from unsure_learn._typing import Floats, Ints
 from unsure_learn.active.evidence import GOLD, RELABEL, Evidence
-from unsure_learn.active.judgement import Judgement
 from unsure_learn.active.model import Model, train
-from unsure_learn.active.priority import priority
-from unsure_learn.active.strategy import MAX_ANSWERS, Strategy, check_setting
+from unsure_learn.active.strategies.judgement import Judgement
+from unsure_learn.active.strategies.priority import priority
+from unsure_learn.active.strategies.strategy import MAX_ANSWERS, Strategy, check_setting
 from unsure_learn.active.turn import Turn
 
 

@@ -9,11 +9,11 @@ from scipy.special import xlogy
 from unsure_core._incremental import invert
 from unsure_learn._typing import Floats, Ints
 from unsure_learn.active.evidence import Evidence
-from unsure_learn.active.lookahead import Lookahead
 from unsure_learn.active.model import Model
-from unsure_learn.active.sampling import uncertainty
 from unsure_learn.active.space import space_of, unlabelled
-from unsure_learn.active.strategy import Strategy, check_setting
+from unsure_learn.active.strategies.lookahead import Lookahead
+from unsure_learn.active.strategies.sampling import uncertainty
+from unsure_learn.active.strategies.strategy import Strategy, check_setting
 from unsure_learn.active.turn import Turn
 
 

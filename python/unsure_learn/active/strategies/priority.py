@@ -3,12 +3,12 @@
 import numpy as np
 
 from unsure_learn._typing import Floats
-from unsure_learn.active.embedding import embedding_of
 from unsure_learn.active.evidence import Evidence
-from unsure_learn.active.judgement import FEW
 from unsure_learn.active.model import Model
-from unsure_learn.active.sampling import uncertainty
 from unsure_learn.active.space import space_of
+from unsure_learn.active.strategies.embedding import embedding_of
+from unsure_learn.active.strategies.judgement import FEW
+from unsure_learn.active.strategies.sampling import uncertainty
 from unsure_learn.optimize.multinomial import Multinomial
 
 #: This many of the most uncertain items are compared with each other.

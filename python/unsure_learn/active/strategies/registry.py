@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from unsure_learn.active.balt import BALT
-from unsure_learn.active.coach import Coach
 from unsure_learn.active.inputs import plain
-from unsure_learn.active.relabelling import AbsoluteMajority, Impact
-from unsure_learn.active.representative import QUIRE, AdaptiveAL
-from unsure_learn.active.sampling import Random, Uncertainty
-from unsure_learn.active.strategy import Strategy
+from unsure_learn.active.strategies.balt import BALT
+from unsure_learn.active.strategies.coach import Coach
+from unsure_learn.active.strategies.relabelling import AbsoluteMajority, Impact
+from unsure_learn.active.strategies.representative import QUIRE, AdaptiveAL
+from unsure_learn.active.strategies.sampling import Random, Uncertainty
+from unsure_learn.active.strategies.strategy import Strategy
 
 DEFAULT = "coach"
 STRATEGIES: dict[str, type[Strategy]] = {

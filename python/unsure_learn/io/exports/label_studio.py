@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unsure_learn.responses.exports import ANSWER, SKIPPED, UNASKED, Entry, Export
+from unsure_learn.io.exports.base import ANSWER, SKIPPED, UNASKED, Entry, Export
 from unsure_learn.responses.layout import CONTENT, column_key
 from unsure_learn.responses.values import factorize, filled, records, text_codes, text_of
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from unsure_core._factorize import decode, number_values, recode
-from unsure_learn.responses.header import (
+from unsure_learn.io.header import (
     SEARCHED_ROWS,
     extent,
     find_header,
@@ -20,7 +20,7 @@ from unsure_learn.responses.header import (
     tidy,
     too_wide,
 )
-from unsure_learn.responses.output import FORMULA
+from unsure_learn.io.output import FORMULA
 from unsure_learn.responses.values import text_of
 
 #: Given the header, chooses the columns to read as numbers where they can be.

@@ -5,10 +5,10 @@ import numpy as np
 from unsure_core._em import posterior
 from unsure_core._softmax import softmax
 from unsure_learn._typing import Floats
-from unsure_learn.active.embedding import Embedding, embedding_of
 from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.model import Model, Targets
-from unsure_learn.active.propagation import BOLDNESS, Process, self_train
+from unsure_learn.active.strategies.embedding import Embedding, embedding_of
+from unsure_learn.active.strategies.propagation import BOLDNESS, Process, self_train
 from unsure_learn.crowd.annotators import PooledAnnotators
 from unsure_learn.crowd.em import Belief, Prior, run_em
 from unsure_learn.responses import Responses

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from unsure_core._digits import twelve_digits
 from unsure_learn import read_responses
-from unsure_learn.responses import LabelWarning, atomic_write, read_gold, read_table, write_csv
+from unsure_learn.io import atomic_write, read_gold, read_table, write_csv
+from unsure_learn.responses import LabelWarning
 
 CLEAN = "item,annotator,label\n007,José,NA\n7,José,café\n7,Bo,café\n8,José,café\n8,Bo,Not sure\n"
 ANSWERS = [

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unsure_learn.responses import argilla, label_studio, marketplaces, prodigy
+from unsure_learn.io.exports import argilla, label_studio, marketplaces, prodigy
+from unsure_learn.io.exports.base import Export
+from unsure_learn.io.output import PathLike
+from unsure_learn.io.tables import about, read_table
 from unsure_learn.responses.answers import Responses, from_columns
 from unsure_learn.responses.columns import Columns, answer_columns
-from unsure_learn.responses.exports import Export
 from unsure_learn.responses.ids import encode_ids
 from unsure_learn.responses.labels import LabelWarning, class_codes, label_key
 from unsure_learn.responses.layout import ITSELF, REMARKS, column_key
-from unsure_learn.responses.output import PathLike
-from unsure_learn.responses.tables import about, read_table
 from unsure_learn.responses.values import listed, text_codes
 
 _READERS: dict[str, Callable[[pd.DataFrame], Export]] = {

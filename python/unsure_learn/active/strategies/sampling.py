@@ -6,7 +6,7 @@ import numpy as np
 
 from unsure_learn._typing import Floats
 from unsure_learn.active.model import Model
-from unsure_learn.active.strategy import Strategy
+from unsure_learn.active.strategies.strategy import Strategy
 
 MEASURES = ("entropy", "margin", "least_confident")
 

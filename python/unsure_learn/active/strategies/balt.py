@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import xlogy
 
 from unsure_learn._typing import Floats, Ints
-from unsure_learn.active.competence import Competence
 from unsure_learn.active.evidence import GOLD, Evidence
-from unsure_learn.active.lookahead import Lookahead
 from unsure_learn.active.model import Model, Targets, train, with_gold
-from unsure_learn.active.sampling import uncertainty
-from unsure_learn.active.strategy import MAX_ANSWERS, Strategy, check_setting
+from unsure_learn.active.strategies.competence import Competence
+from unsure_learn.active.strategies.lookahead import Lookahead
+from unsure_learn.active.strategies.sampling import uncertainty
+from unsure_learn.active.strategies.strategy import MAX_ANSWERS, Strategy, check_setting
 from unsure_learn.active.turn import Turn
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from unsure_learn.responses.exports import ANSWER, SKIPPED, Entry, Export
+from unsure_learn.io.exports.base import ANSWER, SKIPPED, Entry, Export
 from unsure_learn.responses.labels import UNSURE, is_unsure, label_key
 from unsure_learn.responses.values import records, text_of
 

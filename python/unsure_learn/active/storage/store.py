@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from unsure_learn._typing import Features
-from unsure_learn.responses.output import atomic_write
+from unsure_learn.io.output import atomic_write
 
 JOURNAL = "journal.sqlite"
 FORMAT = 1

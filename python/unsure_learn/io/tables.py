@@ -16,9 +16,9 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
-from unsure_learn.responses.delimited import Chooser, read_delimited
-from unsure_learn.responses.header import SEARCHED_ROWS, find_header, known_names, tidy
-from unsure_learn.responses.output import PathLike
+from unsure_learn.io.delimited import Chooser, read_delimited
+from unsure_learn.io.header import SEARCHED_ROWS, find_header, known_names, tidy
+from unsure_learn.io.output import PathLike
 from unsure_learn.responses.values import listed, text_of
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from unsure_learn._typing import Array
-from unsure_learn.responses.exports import ANSWER, Export
+from unsure_learn.io.exports.base import ANSWER, Export
 from unsure_learn.responses.labels import label_key
 from unsure_learn.responses.layout import column_key
 from unsure_learn.responses.values import factorize, filled, mapped, text_of

@@ -1,0 +1,1 @@
+"""A session's journal, on disk and in memory."""

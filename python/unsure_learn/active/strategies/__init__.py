@@ -1,0 +1,1 @@
+"""The strategies that choose a session's questions."""
