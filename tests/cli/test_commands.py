@@ -139,7 +139,7 @@ def test_it_says_what_became_of_every_answer(run):
     extra = "001,a,Dog \n002,d,\n003,d,Unclear\n"
     Path("answers.csv").write_text(ANSWERS.to_csv(index=False) + extra)
     said = run("fit answers.csv --out run")
-    for part in ("1 repeated", "1 empty", "'dog', 'Dog ' are one class", "--unsure 'Unclear'"):
+    for part in ("1 repeated", "1 empty", "'dog', 'Dog ' are one class", "--unsure Unclear"):
         assert part in said
     assert "No answer is 'Vague'" in run("fit answers.csv --out run --unsure Vague")
 

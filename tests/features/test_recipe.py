@@ -116,7 +116,7 @@ def test_new_items_are_matched_by_name(read):
 @pytest.mark.parametrize(("cell", "separator"), [('"1,250"', ","), ("1,250", ";"), ("1.250", ";")])
 def test_an_ambiguous_mark_needs_the_option(read, cell, separator):
     items = read(f"item{separator}x\na{separator}{cell}\nb{separator}2\n")
-    with pytest.raises(ValueError, match=r"'1[.,]250' for item 'a'.*--decimal"):
+    with pytest.raises(ValueError, match=r"'1[.,]250' for item 'a'.*decimal="):
         Recipe.fit(items)
     for mark in ".,":
         X = Recipe.fit(items, FeatureOptions(decimal=mark))[1]
@@ -126,7 +126,7 @@ def test_an_ambiguous_mark_needs_the_option(read, cell, separator):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace(",3,", ",about 3,"), "'count' has 'about 3' for item 'c'.*--category"),
+        (CLEAN.replace(",3,", ",about 3,"), "'count' has 'about 3' for item 'c'.*category="),
         (CLEAN.replace("1.5", "inf"), "'size' has infinity for item 'a'"),
         (CLEAN.replace("b,", "a,"), "repeated in the features: 'a'"),
         (CLEAN.replace("b,", ","), "Row 2 of the features has no item id"),

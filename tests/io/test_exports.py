@@ -67,7 +67,7 @@ def test_label_studio(read):
 
 def test_several_questions_or_choices(read):
     tasks = [{"id": 1, "data": {}, "annotations": [annotation(1, mood=["a"], tags=["b", "c"])]}]
-    with pytest.raises(ValueError, match=r"several questions: 'mood', 'tags'.*--label-column"):
+    with pytest.raises(ValueError, match=r"several questions: 'mood', 'tags'.*label="):
         read(tasks, "json")
     with pytest.raises(ValueError, match="several choices"):
         read(tasks, "json", label="tags")

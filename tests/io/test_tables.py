@@ -120,7 +120,7 @@ def test_options_settle_what_is_unclear(file):
     path = file("item,label,second\n1,a,b\n2,b,b\n")
     assert [len(answers(path, format=name)) for name in ("long", "wide")] == [2, 4]
     path = file("item,a,b\n1,x,NA\n2,y,x\n")
-    with pytest.warns(LabelWarning, match="--missing 'NA'"):
+    with pytest.warns(LabelWarning, match="missing='NA'"):
         answers(path)
     assert answers(path, missing="NA") == [[1, "a", "x"], [2, "a", "y"], [2, "b", "x"]]
 
@@ -130,19 +130,19 @@ def test_options_settle_what_is_unclear(file):
     [
         ("", "a.csv", "empty"),
         (HEADER, "a.csv", "empty"),
-        (CLEAN.encode("cp1252"), "a.csv", "--encoding"),
-        (CLEAN.encode("utf-16"), "a.csv", "--encoding"),
+        (CLEAN.encode("cp1252"), "a.csv", "encoding="),
+        (CLEAN.encode("utf-16"), "a.csv", "encoding="),
         (CLEAN + "9,Bo,big, red\n", "a.csv", "more cells than the header"),
         (CLEAN + "9,Bo,x\n" * 99 + "9,Bo,big, red\n", "a.csv", "Line 106 has more cells"),
         (CLEAN.replace("NA", '"NA'), "a.csv", "line 2 opens with a quotation mark"),
         (CLEAN.replace("NA", '"NA').replace("Not", '"Not'), "a.csv", "line 2 opens"),
         (CLEAN + "Total,,5\n", "a.csv", "row of totals"),
         ("item,label,Label\n1,a,b\n", "a.csv", "Two columns"),
-        ("item,a,b,seconds\n1,x,x,31\n2,y,x,12\n3,y,y,45\n", "a.csv", "'seconds'.*--format wide"),
+        ("item,a,b,seconds\n1,x,x,31\n2,y,x,12\n3,y,y,45\n", "a.csv", "'seconds'.*format='wide'"),
         ("item,topic,mood\n1,x,a\n2,y,b\n", "a.csv", "no value in common"),
         ("item,who1,says1,who2,says2\n1,x,a,y,b\n2,y,b,x,a\n", "a.csv", "no value in common"),
-        ("item,rater,reviewer\n1,a,b\n2,b,a\n", "a.csv", "same labels.*--format wide"),
-        ("item,label,second\n1,0,0\n2,1,0\n", "a.csv", "same labels.*--format wide"),
+        ("item,rater,reviewer\n1,a,b\n2,b,a\n", "a.csv", "same labels.*format='wide'"),
+        ("item,label,second\n1,0,0\n2,1,0\n", "a.csv", "same labels.*format='wide'"),
         ("id,text,user,label\n1,t,x,a\n2,t,y,b\n3,u,x,a\n4,u,y,a\n", "a.csv", "item='text'"),
         ("item,label\n" + "".join(f"{k},id{k}\n" for k in range(300)), "a.csv", "look like ids"),
         ("item,label\n" + "".join(f"{k},id{k}\n" for k in range(3000)), "a.csv", "limit is 1,000"),

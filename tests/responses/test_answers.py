@@ -86,7 +86,7 @@ def test_a_given_unsure_label_replaces_the_plain_spellings_but_not_unsure():
 
 @pytest.mark.parametrize("label", ["Ambiguous", "Unclear", "CantTell", "hard to say"])
 def test_a_lookalike_of_unsure_is_named_with_the_option(label):
-    with pytest.warns(LabelWarning, match=f"{label}.*unsure_label=.*--unsure"):
+    with pytest.warns(LabelWarning, match=f"{label}.*unsure_label="):
         assert label in as_responses(["a", label]).classes
 
 
@@ -196,7 +196,7 @@ def test_ids_that_differ_in_case_are_one_only_where_the_features_say_so():
         (long((1, "a", "x")), [1, 2, "2"], "repeated in the features: '2'"),
         (long((1, "a", "x"), (None, "a", "y")), None, "item id is missing"),
         (long(("1.23457E+17", "a", "x")), None, "lost digits"),
-        (pd.DataFrame({"thing": [1], "label": ["x"]}), None, "no item column.*--item-column"),
+        (pd.DataFrame({"thing": [1], "label": ["x"]}), None, "no item column.*item="),
         (pd.DataFrame({"item": [1, 1, 2, 2], "who": list("abab"), "what": 0}), None, "annotator="),
         (pd.DataFrame({"item": [1, 1, 2, 2], "who": list("abab"), "label": 0}), None, "'who'"),
     ],
@@ -234,3 +234,30 @@ def test_order_indexing_and_round_trips(answers, random, rows):
 
 def test_class_codes():
     assert class_codes(["DOG ", "bird", None, 1.0], ["1", "dog"]).tolist() == [1, -1, -1, 0]
+
+
+def test_stated_confidences_follow_their_answers():
+    frame = long(
+        *((2, "share", "x"), (1, "share", "y"), (1, "percent", "x"), (2, "percent", "y")),
+        *(
+            (1, "sign", "x"),
+            (1, "grade", "x"),
+            (2, "grade", "x"),
+            (2, "word", "y"),
+            (3, "word", ""),
+        ),
+    ).assign(Confidence=["0,8", 1, 1, 95, "5 %", 1, 4, "high", 0.5])
+    y = Responses.from_frame(frame)
+    stated = {(1, "share"): 1, (2, "share"): 0.8, (1, "percent"): 0.01, (2, "percent"): 0.95}
+
+    def confidences(y):
+        return y.to_frame().set_index(["item", "annotator"])["confidence"].dropna().to_dict()
+
+    assert confidences(y) == confidences(as_responses(y, "x")) == {**stated, (1, "sign"): 0.05}
+    part = y.select(y.given_by(["Share", "percent"])).compact()
+    assert confidences(part) == confidences(Responses.from_frame(part.to_frame())) == stated
+    assert (len(part), part.annotators.tolist()) == (3, ["percent", "share"])
+    assert part[[1]].confidence.tolist() == [0.95, 0.8]
+    assert not y.given_by(()).any()
+    with pytest.raises(ValueError, match="no annotator 'gpt'"):
+        y.given_by("gpt")

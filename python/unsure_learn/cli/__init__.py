@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from unsure_learn import __version__
-from unsure_learn.cli.console import warn
+from unsure_learn.cli.console import warn, with_options
 from unsure_learn.cli.demo import demo
 from unsure_learn.cli.fit import fit
 from unsure_learn.cli.label import export, label
@@ -59,5 +59,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         cause = "There is not enough memory for this input."
     except ValueError as error:
         cause = str(error)
-    print(f"Error: {cause}", file=sys.stderr)
+    print(f"Error: {with_options(cause)}", file=sys.stderr)
     sys.exit(1)

@@ -1,5 +1,8 @@
 """What the commands show while they work."""
 
+import ast
+import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +10,31 @@ from pathlib import Path
 from time import monotonic
 
 _LOG_SECONDS = 5.0
+#: The library's arguments whose option has another name.
+_OPTIONS = {
+    "item": "item-column",
+    "annotator": "annotator-column",
+    "label": "label-column",
+    "unsure_label": "unsure",
+    "machines": "machine",
+}
+
+
+def with_options(message: str) -> str:
+    """A library's message, with each `name=` or `name=value` as the command line's option."""
+
+    def option(found: re.Match[str]) -> str:
+        name = _OPTIONS.get(found[1], found[1].replace("_", "-"))
+        try:
+            value = ast.literal_eval(found[2] or "True")
+        except (SyntaxError, ValueError):
+            return found[0]
+        if isinstance(value, bool):
+            return f"--{name}" if value else f"--no-{name}"
+        values = value if isinstance(value, list | tuple) else [value]
+        return " ".join(f"--{name} {shlex.quote(str(each))}" for each in values)
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", option, message)
 
 
 def say(text: str = "") -> None:
@@ -14,7 +42,7 @@ def say(text: str = "") -> None:
 
 
 def warn(text: str) -> None:
-    print(f"Warning: {text}", file=sys.stderr, flush=True)
+    print(f"Warning: {with_options(text)}", file=sys.stderr, flush=True)
 
 
 def counted(number: int, noun: str) -> str:

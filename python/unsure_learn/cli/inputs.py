@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unsure_learn._typing import Features
-from unsure_learn.cli.console import counted, progress, say, warn
+from unsure_learn.cli.console import counted, progress, say, warn, with_options
 from unsure_learn.features import FeatureOptions, Items, Recipe, read_items
 from unsure_learn.features.images import image_name
 from unsure_learn.features.items import content_items
@@ -131,12 +131,12 @@ def fit_features(
     except NoFeatures as error:
         if wanted:
             raise
-        say(f"Features:   none. {error}")
+        say(f"Features:   none. {with_options(str(error))}")
         return None, None
     say(f"Features:   {recipe.describe()}")
     for reason in dict.fromkeys(recipe.left_out.values()):
         names = [name for name, why in recipe.left_out.items() if why == reason]
-        say(f"            left out {listed(names)} ({reason})")
+        say(f"            left out {listed(names)} ({with_options(reason)})")
     return recipe, X
 
 

@@ -64,12 +64,12 @@ def column_kinds(items: Items, options: FeatureOptions) -> dict[str, str]:
         else:
             kind = _kind(column)
             if items.incidental and not use and kind in ("numbers", "category", "vector"):
-                kind = "not a text, so it needs --use"
+                kind = "not a text, so it needs `use=`"
             elif kind == "category" and column_key(name) in REMARKS and name not in use:
                 kind = "remarks"
         kinds[name] = kind
     if options.encoder is None or "text" in kinds.values():
-        why = "images need --encoder" if options.encoder is None else "the encoder takes the texts"
+        why = "images need `encoder=`" if options.encoder is None else "the encoder takes the texts"
         kinds = {name: why if kind == "image" else kind for name, kind in kinds.items()}
     return kinds
 

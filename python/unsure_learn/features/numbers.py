@@ -57,14 +57,14 @@ class Readings:
                 unclear,
                 ids,
                 "whose mark may be for decimals or for thousands",
-                "Say which with --decimal , or --decimal .",
+                "Say which with `decimal=','` or `decimal='.'`.",
             )
         values = self.values["," if decimal == "," else "."]
         self._refuse(
             np.isnan(values) & ~self.gap,
             ids,
             "which is not a number like the others",
-            f"Correct or empty it, or pass --category {self.name!r} or --ignore {self.name!r}.",
+            f"Correct or empty it, or pass `category={[self.name]}` or `ignore={[self.name]}`.",
         )
         return values[self.codes]
 

@@ -254,7 +254,7 @@ class Encoded:
             if not (items.folder / cell).is_file():
                 raise ValueError(
                     f"The image of item {listed([item])} is {cell!r}, which is no file here. "
-                    "Images are not downloaded: put them in a folder, and name it with --features."
+                    "Images are not downloaded: put them in a folder, and give that as the items."
                 )
         return [str(items.folder / cell) for cell in cells]
 

@@ -50,7 +50,9 @@ class Recipe:
         }
         encoder = options.encoder
         if encoder and not names["text"] + names["image"]:
-            raise ValueError("The encoder has no texts or images to encode. Name them with --text.")
+            raise ValueError(
+                "The encoder has no texts or images to encode. Name them with `text=`."
+            )
 
         fitted: list[tuple[Part, Features]] = [] if items.X is None else [Matrix.fit(items.X)]
         if names["numbers"]:

@@ -60,13 +60,13 @@ class Source:
                 raise ValueError(
                     f"There are {len(y.classes):,} classes ({listed(y.classes[:3])}, ...) for "
                     f"{answered:,} items, so the labels look like ids or free text. Name the right "
-                    "column with label= (--label-column)."
+                    "column with `label=`."
                 )
         marks = [name for name in y.classes if label_key(name) in _GAP_MARKS]
         if marks and missing is None and self.format == "wide":
             warnings.warn(
                 f"{listed(marks)} was read as a class. If it means that the person was not asked, "
-                f"pass missing={marks[0]!r} (--missing {marks[0]!r}).",
+                f"pass `missing={marks[0]!r}`.",
                 LabelWarning,
                 stacklevel=3,
             )
@@ -170,7 +170,7 @@ def read_export(frame: pd.DataFrame, format: str) -> Export:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ValueError(
             f"This is not a whole {format} export: {cause}. If it is another kind of file, say "
-            f"which with format= (--format): {', '.join(FORMATS[1:])}."
+            f"which with `format=`: {', '.join(FORMATS[1:])}."
         ) from None
 
 

@@ -74,7 +74,7 @@ def read_table(
         except UnicodeError:
             raise ValueError(
                 f"The file is not {encoding} text. Save it as 'CSV UTF-8', or name its encoding "
-                "with encoding= (--encoding), such as cp1252 or utf-16."
+                "with `encoding=`, such as cp1252 or utf-16."
             ) from None
         except ImportError:
             raise ValueError(f"{suffix} needs: pip install 'unsure-learn[formats]'") from None

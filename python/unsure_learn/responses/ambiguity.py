@@ -27,8 +27,8 @@ def check_not_wide(frame: pd.DataFrame, item: Any, label: Any, suspects: Any) ->
             if len(ours & theirs) > len(theirs) / 2:
                 raise ValueError(
                     f"The columns {name!r} and {label!r} hold the same labels. If each column is "
-                    "one annotator's, pass format='wide' (--format wide). To read only "
-                    f"{label!r}, pass format='long' (--format long)."
+                    "one annotator's, pass `format='wide'`. To read only "
+                    f"{label!r}, pass `format='long'`."
                 )
 
 
@@ -39,7 +39,7 @@ def check_ids_are_items(frame: pd.DataFrame, item: Any, annotator: Any) -> None:
         if _recurs_apart(_first_items(frame, name), name, annotator):
             raise ValueError(
                 f"Each row has its own {item!r}, but several people answered for one {name!r}. "
-                f"Say which is the item, with item={name!r} (--item-column) or item={item!r}."
+                f"Say which is the item, with `item={name!r}` or `item={item!r}`."
             )
 
 
@@ -60,7 +60,7 @@ def check_nobody_is_named(frame: pd.DataFrame, item: Any, label: Any) -> None:
         ):
             raise ValueError(
                 f"No column is called 'annotator', but {name!r} looks like one. Pass "
-                f"annotator={name!r} (--annotator-column), or '' if the annotators are unknown."
+                f"`annotator={name!r}`, or `annotator=''` if the annotators are unknown."
             )
 
 
@@ -97,6 +97,6 @@ def check_answers_alike(names: Any, used: list[Any], values: Any, items: pd.Seri
             "With no annotator or label column, each column is read as one annotator's "
             f"answers, but {listed(members)} ({listed(sorted(keys), 3)}) and {listed(main)} "
             "have no value in common. Remove what is no answer or, if each row is one answer, "
-            "name the columns with annotator= and label= (--annotator-column, --label-column). "
-            "If all are annotators', pass format='wide' (--format wide)."
+            "name the columns with `annotator=` and `label=`. "
+            "If all are annotators', pass `format='wide'`."
         )

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from copy import copy
 from typing import Any, Literal
 
 import numpy as np
@@ -10,11 +11,13 @@ import pandas as pd
 from unsure_core._factorize import sort_by
 from unsure_learn._typing import Array, Floats
 from unsure_learn.responses.columns import Columns, answer_columns
+from unsure_learn.responses.confidence import probabilities
 from unsure_learn.responses.ids import (
     ANONYMOUS,
     check_items,
     encode_annotators,
     encode_ids,
+    find_ids,
     match_items,
 )
 from unsure_learn.responses.labels import UNSURE, check_discrete, encode_labels
@@ -33,6 +36,7 @@ class Responses:
     classes : the sorted labels, without the unsure ones
     row, annotator, code : int32, one entry for each answer, sorted by row and then annotator
         Positions in `items`, `annotators` and `classes`. The code `len(classes)` is unsure.
+    confidence : None, or for each answer the probability that its author stated (NaN for none)
     tally : how many entries of the source were "repeated", "empty", "skipped", "rejected", ...
     spellings : the spellings read as UNSURE, and those of each class that had several
     """
@@ -40,17 +44,32 @@ class Responses:
     ndim = 1
 
     def __init__(
-        self, row: Array, annotator: Array, code: Array, items: Any, annotators: Any, classes: Array
+        self,
+        row: Array,
+        annotator: Array,
+        code: Array,
+        items: Any,
+        annotators: Any,
+        classes: Array,
+        confidence: Floats | None = None,
     ) -> None:
         """Checks nothing. `items` and `annotators` are ids, or counts for ids 0, 1, 2, ..."""
         self.row, self.annotator, self.code, self.classes = row, annotator, code, classes
-        self._items, self._annotators = items, annotators
+        self._items, self._annotators, self.confidence = items, annotators, confidence
         self.tally: dict[str, int] = {}
         self.spellings: dict[Any, list[str]] = {}
 
     @classmethod
     def from_codes(
-        cls, row: Any, annotator: Any, code: Any, *, items: Any, annotators: Any, classes: Any
+        cls,
+        row: Any,
+        annotator: Any,
+        code: Any,
+        *,
+        items: Any,
+        annotators: Any,
+        classes: Any,
+        confidence: Any = None,
     ) -> "Responses":
         """From positions, in any order. Of a person's answers to one item, the last stands."""
         items, annotators = (
@@ -67,6 +86,12 @@ class Responses:
                 part.size and not 0 <= part.min() <= part.max() < size
             ):
                 raise ValueError(f"{name} must hold a number from 0 to {size - 1} for each answer.")
+        if confidence is not None:
+            y.confidence = stated = np.array(confidence, np.float64)
+            if stated.shape != row.shape or (stated < 0).any() or (stated > 1).any():
+                raise ValueError(
+                    "confidence must hold NaN or a number from 0 to 1 for each answer."
+                )
 
         pair = row.astype(np.int64) * sizes["annotator"] + annotator
         if (pair[1:] > pair[:-1]).all():
@@ -83,8 +108,7 @@ class Responses:
         if not last.all():
             order = order[last]
             y.tally["repeated"] = len(last) - len(order)
-        y.row, y.annotator, y.code = row[order], annotator[order], code[order]
-        return y
+        return y.select(order)
 
     @classmethod
     def from_frame(
@@ -168,9 +192,28 @@ class Responses:
         sizes = np.bincount(self.row, minlength=len(self))
         ends, sizes = sizes.cumsum()[rows], sizes[rows]
         picked = np.repeat(ends - sizes.cumsum(), sizes) + np.arange(sizes.sum())
-        row = np.repeat(np.arange(len(rows), dtype=np.int32), sizes)
-        person, code = self.annotator[picked], self.code[picked]
-        return Responses(row, person, code, self.items[rows], self._annotators, self.classes)
+        y = self.select(picked)
+        y.row, y._items = np.repeat(np.arange(len(rows), dtype=np.int32), sizes), self.items[rows]
+        y.tally = {}
+        return y
+
+    def select(self, answers: Array) -> "Responses":
+        """The answers that a mask picks. The rows, classes and annotators all stay."""
+        y = copy(self)
+        y.row, y.annotator, y.code = self.row[answers], self.annotator[answers], self.code[answers]
+        y.confidence = None if self.confidence is None else self.confidence[answers]
+        return y
+
+    def given_by(self, annotators: Any) -> Array:
+        """Whether each answer is from one of these annotators, named in any letter case."""
+        names = [annotators] if isinstance(annotators, str) else list(annotators)
+        found = find_ids(np.array(names, object), self.annotators)
+        if (found < 0).any():
+            raise ValueError(
+                f"There is no annotator {listed(np.array(names, object)[found < 0])} among "
+                f"{listed(self.annotators, 12)}."
+            )
+        return np.isin(self.annotator, found)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Array:
         # Opaque, so that scikit-learn splits by row and nothing mistakes unsure for a class.
@@ -198,15 +241,14 @@ class Responses:
         used[-1] = True
         if people.all() and used.all():
             return self
-        person = (people.cumsum(dtype=np.int32) - 1)[self.annotator]
-        code = (used.cumsum(dtype=np.int32) - 1)[self.code]
-        classes = self.classes[used[:-1]]
-        y = Responses(self.row, person, code, self._items, self.annotators[people], classes)
-        y.tally, y.spellings = self.tally, self.spellings
+        y = copy(self)
+        y.annotator = (people.cumsum(dtype=np.int32) - 1)[self.annotator]
+        y.code = (used.cumsum(dtype=np.int32) - 1)[self.code]
+        y._annotators, y.classes = self.annotators[people], self.classes[used[:-1]]
         return y
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each answer: item, annotator and label, which is UNSURE where unsure."""
+        """One row for each answer: item, annotator and label (or UNSURE) and any confidence."""
         labels = self.classes
         if (self.code == len(labels)).any():
             labels = np.array([*labels.tolist(), UNSURE], object)
@@ -215,6 +257,7 @@ class Responses:
                 "item": self.items[self.row],
                 "annotator": self.annotators[self.annotator],
                 "label": labels[self.code],
+                **({} if self.confidence is None else {"confidence": self.confidence}),
             }
         )
 
@@ -242,7 +285,9 @@ def from_columns(
         answered = columns.annotator[code >= 0] if has_gaps else columns.annotator
         person, people = encode_annotators(answered, typed=typed)
     tally = Counter(empty=int(np.count_nonzero((code < 0) & (row >= 0))) if has_gaps else 0)
+    stated = columns.confidence
     if has_gaps:
+        stated = None if stated is None else stated[code >= 0]
         row, code = row[code >= 0], code[code >= 0]
         person = person[: len(code)]  # too long only if it is all zeros
     if not len(code):
@@ -258,7 +303,15 @@ def from_columns(
     if items is not ids:
         used = np.bincount(row, minlength=len(ids)) > 0
         row = match_items(ids[used], items)[used.cumsum() - 1][row]
-    y = Responses.from_codes(row, person, code, items=items, annotators=people, classes=classes)
+    y = Responses.from_codes(
+        row,
+        person,
+        code,
+        items=items,
+        annotators=people,
+        classes=classes,
+        confidence=None if stated is None else probabilities(stated, person),
+    )
     y.tally, y.spellings = {**+tally, **y.tally}, spellings
     return y.compact() if "repeated" in y.tally else y
 
@@ -272,7 +325,7 @@ def as_responses(y: Any, unsure_label: Any = None) -> Responses:
         if len(classes) == len(y.classes):
             return y
         code = np.append(recode, np.int32(len(classes)))[y.code]
-        return Responses(y.row, y.annotator, code, y._items, y._annotators, classes)
+        return Responses(y.row, y.annotator, code, y._items, y._annotators, classes, y.confidence)
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if not hasattr(y, "shape"):

@@ -23,6 +23,7 @@ class Columns(NamedTuple):
     rows: Any = None
     #: The column that was read for each role, or for each person of a wide table.
     names: Mapping[Any, Any] = MappingProxyType({})
+    confidence: Any = None
 
 
 def answer_columns(
@@ -52,8 +53,9 @@ def answer_columns(
         raise no_column("item", frame.columns)
     if wide:
         return _wide(frame, item, checked=layout != "wide")
+    stated = find_column(frame.columns, "confidence", taken=(item, annotator, label))
     if label is None:
-        others = [column for column in frame.columns if column not in (item, annotator)]
+        others = [column for column in frame.columns if column not in (item, annotator, stated)]
         if len(others) != 1 or column_key(others[0]) in NOBODY:
             raise no_column("label", frame.columns)
         label = others[0]
@@ -66,8 +68,9 @@ def answer_columns(
     elif annotator is not None and given["item"] is None and column_key(item) == "id":
         ambiguity.check_ids_are_items(frame, item, annotator)
     people = None if annotator is None else frame[annotator]
-    names = {"item": item, "annotator": annotator, "label": label}
-    return Columns(frame[item], people, frame[label], None, names)
+    names = {"item": item, "annotator": annotator, "label": label, "confidence": stated}
+    stated = None if stated is None else frame[stated]
+    return Columns(frame[item], people, frame[label], None, names, stated)
 
 
 def _wide(frame: pd.DataFrame, item: Any, checked: bool) -> Columns:

@@ -160,7 +160,7 @@ def _too_many(distinct: Array) -> ValueError:
     return ValueError(
         f"There are {len(distinct):,} different labels ({listed(distinct[:3])}, ...), and the "
         f"limit is {MAX_CLASSES:,} classes. If ids or free text were taken for the labels, name "
-        "the right column with label= (--label-column)."
+        "the right column with `label=`."
     )
 
 
@@ -174,7 +174,7 @@ def _name_lookalikes(classes: Array, found: list[str]) -> None:
         wanted = [*found, *names]
         warnings.warn(
             f"{listed(names)} looks like unsure but was read as a class. If it means unsure, pass "
-            f"unsure_label={wanted} ({' '.join(f'--unsure {name!r}' for name in wanted)}).",
+            f"`unsure_label={wanted}`.",
             LabelWarning,
             stacklevel=4,
         )

@@ -24,6 +24,7 @@ USUAL = {
         *("label", "answer", "response", "annotation", "rating", "judgment", "judgement"),
         *("vote", "choice", "class", "category", "labels"),
     ),
+    "confidence": ("confidence", "certainty", "probability"),
 }
 REMARKS = (
     *("comment", "comments", "note", "notes", "remark", "remarks"),
@@ -35,7 +36,17 @@ ITSELF = (*TEXTS, "url", "image")
 CONTENT = (*ITSELF, *REMARKS)
 GOLD = ("gold", "truth", "groundtruth", "goldlabel", "truelabel")
 #: Columns that are nobody's answers.
-NOBODY = ("", *CONTENT, *GOLD, "majority", "majorityvote", "consensus", "final", "finallabel")
+NOBODY = (
+    "",
+    *CONTENT,
+    *GOLD,
+    "majority",
+    "majorityvote",
+    "consensus",
+    "final",
+    "finallabel",
+    "confidence",
+)
 
 
 def column_key(name: Any) -> str:
@@ -62,5 +73,5 @@ def find_column(columns: Any, role: str, name: Any = None, taken: Any = ()) -> A
 def no_column(role: str, columns: Any) -> ValueError:
     return ValueError(
         f"There is no {role} column among {listed(columns, 12)}. "
-        f"Call it {role!r}, or name it with {role}= (--{role}-column)."
+        f"Call it {role!r}, or name it with `{role}=`."
     )

@@ -80,7 +80,7 @@ class Export:
         if len(main) != 1:
             raise ValueError(
                 f"The export may hold {'several questions' if main else 'no choice of a class'}: "
-                f"{listed(main or asked, 12)}. Name the one to read with label= (--label-column)."
+                f"{listed(main or asked, 12)}. Name the one to read with `label=`."
             )
         return main[0]
 
