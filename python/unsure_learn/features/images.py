@@ -7,6 +7,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
+
 from unsure_learn.responses.values import text_of
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
@@ -54,3 +56,32 @@ def match_images(files: list[str], addresses: Mapping[Any, Any]) -> dict[str, st
                 matched[text_of(item)] = named[end]
                 break
     return matched
+
+
+def picture(source: Any, longest: int | None = None) -> Any:
+    """A file or Pillow image as both labellers and encoders see it: upright, in 8-bit RGB.
+
+    It is shrunk to `longest` pixels a side, and has no metadata, which could name the label.
+    """
+    from PIL import Image, ImageOps
+
+    try:
+        with source.copy() if isinstance(source, Image.Image) else Image.open(source) as image:
+            if longest and not image.mode.startswith("I;16"):  # which Pillow cannot shrink
+                image.thumbnail((longest, longest))
+            shown = ImageOps.exif_transpose(image)
+            if shown.mode.startswith(("I", "F")):  # more than 8 bits, which convert would clip
+                grey = np.asarray(shown, np.float64)
+                known = grey[np.isfinite(grey)]
+                low, high = (known.min(), known.max()) if known.size else (0, 0)
+                grey = np.nan_to_num(grey, nan=low, posinf=high, neginf=low)
+                shown = Image.fromarray(((grey - low) * 255 / (high - low or 1)).astype(np.uint8))
+                shown.thumbnail((longest, longest) if longest else shown.size)
+            if shown.has_transparency_data:  # or black ink would vanish on black
+                paper = Image.new("RGBA", shown.size, "white")
+                shown = Image.alpha_composite(paper, shown.convert("RGBA"))
+            shown = shown.convert("RGB")
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise ValueError(f"{source} cannot be read as an image: {error}") from None
+    shown.info.clear()
+    return shown
