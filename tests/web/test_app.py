@@ -11,7 +11,7 @@ from PIL import Image
 
 from unsure_learn import Session
 from unsure_learn.active import Strategy
-from unsure_learn.web import Catalogue
+from unsure_learn.project import Catalogue, Project
 from unsure_learn.web.app import create_app
 from unsure_learn.web.batches import Batches
 
@@ -26,8 +26,9 @@ class Alternate(Strategy):
 
 class Site:
     def __init__(self, session, catalogue):
-        self.session, self.catalogue = session, catalogue
-        self.client = TestClient(create_app(session, catalogue))
+        self.project = Project(session.path, session.strategy)
+        self.session, self.catalogue = self.project.session, catalogue
+        self.client = TestClient(create_app(self.project))
         self.owner = f"/owner/{catalogue.owner_token}"
 
     def link(self, name="ann"):
@@ -210,6 +211,6 @@ def test_an_image_keeps_its_looks_and_loses_its_metadata(tmp_path):
     assert np.asarray(Image.open(io.BytesIO(scan)))[0, :, 0].tolist() == [0, 127, 255]
     catalogue.put(range(1), images=[Image.new("RGBA", (1, 1))])
     assert Image.open(io.BytesIO(catalogue.image(0)[1])).getpixel((0, 0)) == (255, 255, 255)
-    with pytest.raises(ValueError, match=r"Cannot read the image .*c\.png"):
+    with pytest.raises(ValueError, match=r"c\.png cannot be read"):
         catalogue.put(range(2, 3), images=[tmp_path / "c.png"])
     assert catalogue.content(2) is None

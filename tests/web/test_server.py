@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from unsure_learn import Session
-from unsure_learn.web import Catalogue, server
+from unsure_learn.project import Catalogue, Project
+from unsure_learn.web import server
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="forks"),
@@ -52,7 +53,7 @@ def test_every_answer_counts_once_however_often_the_server_dies(tmp_path, kills)
     stop, counts = multiprocessing.Event(), {name: multiprocessing.Value("i") for name in tokens}
 
     def serve():
-        server.serve(Session.open(tmp_path), Catalogue(tmp_path), listener)
+        server.serve(Project(tmp_path), listener)
 
     with server.listen("127.0.0.1", 0) as listener:
         port = listener.getsockname()[1]

@@ -8,8 +8,8 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from unsure_learn.active import Session
-from unsure_learn.cli.project import existing, sole_editor
-from unsure_learn.web import Catalogue
+from unsure_learn.project import Catalogue, Project
+from unsure_learn.project.creating import editing
 
 HINTS = (
     "A 0 is one ring, hollow through the middle.",
@@ -26,9 +26,8 @@ HINTS = (
 
 
 def make_digits(folder: Path) -> None:
-    with sole_editor(folder):
-        if session := existing(folder):
-            session.close()
+    with editing(folder):
+        if Project.exists(folder):
             return
         digits = load_digits()
         rows = np.concatenate([np.flatnonzero(digits.target == k)[::40] for k in range(10)])

@@ -2,7 +2,6 @@
 
 import socket
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,15 +12,15 @@ from unsure_learn.cli import options
 from unsure_learn.cli.console import counted, say, warn
 
 if TYPE_CHECKING:
-    from unsure_learn.web import Catalogue
+    from unsure_learn.project import Catalogue
 
 HOST, PORT = "127.0.0.1", 8765
-Project = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
+Folder = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
 Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any free port.")]
 
 
 def label(
-    project: Project,
+    project: Folder,
     items: Annotated[
         Path | None,
         Option(metavar="FILE", help="A table or a folder of images. New ids are added."),
@@ -71,32 +70,16 @@ def label(
     """Start or resume a labelling project, and serve its pages."""
 
     def prepare() -> None:
-        from unsure_learn.cli.plan import Plan
-        from unsure_learn.cli.project import create, existing
-        from unsure_learn.cli.resuming import resume
+        from unsure_learn.cli.projects import create, resume
         from unsure_learn.features import FeatureOptions
-        from unsure_learn.responses import is_unsure
+        from unsure_learn.project import Project
 
         how = FeatureOptions(text or (), category or (), use or (), ignore or (), encoder, decimal)
-        plan = Plan(
-            folder=project,
-            items=items or features,
-            features=features or items,
-            gold=gold,
-            options=how,
-            item=item,
-            encoding=encoding,
-            # Unsure has a button of its own.
-            classes=[name for name in _split(classes, encoding) if not is_unsure(name)],
-            show=show or [],
-            strategy=strategy and strategy.lower(),
-            seed=seed,
-        )
-        if session := existing(project):
-            with session:
-                resume(plan, session)
-        else:
-            create(plan)
+        sources = {"items": items or features, "features": features if items else None}
+        files = {**sources, "gold": gold, "item": item, "encoding": encoding}
+        settings = {"strategy": strategy and strategy.lower(), "random_state": seed}
+        start = resume if Project.exists(project) else create
+        start(project, files, _split(classes, encoding), show or [], how, settings)
 
     run(project, prepare, host, port, _split(labellers, encoding), question, serve)
 
@@ -112,7 +95,7 @@ def _split(values: list[str] | None, encoding: str) -> list[str]:
 
 
 def run(
-    project: Path,
+    folder: Path,
     prepare: Callable[[], None],
     host: str,
     port: int,
@@ -123,17 +106,17 @@ def run(
     if serve and not all(map(find_spec, ("fastapi", "uvicorn"))):
         raise ValueError("The labelling page needs: pip install 'unsure-learn[web]'")
     prepare()
-    from unsure_learn.active import Session
-    from unsure_learn.web import Catalogue
+    from unsure_learn.project import Project
 
-    with Session.open(project) as session, closing(Catalogue(project)) as catalogue:
+    with Project(folder) as project:
+        session, catalogue = project.session, project.catalogue
         for name in labellers or ([] if catalogue.links() else ["me"]):
             catalogue.invite(name)
         if question is not None:
             catalogue.configure(question=question)
         data = session.evidence()
         say(
-            f"Project:    {project}, with {counted(data.n_items, 'item')} "
+            f"Project:    {folder}, with {counted(data.n_items, 'item')} "
             f"({len(data.gold_rows):,} gold), {data.n_classes} classes, "
             f"{counted(len(data.answers), 'answer')}"
         )
@@ -148,7 +131,7 @@ def run(
                 warn("Other machines can connect, over plain HTTP. Use a network that you trust.")
             _say_links(catalogue, host, listener.getsockname()[1])
             say("\nEvery answer is saved as it is given. Stop with Ctrl+C.")
-            server.serve(session, catalogue, listener)
+            server.serve(project, listener)
 
 
 def _say_links(catalogue: "Catalogue", host: str, port: int) -> None:
@@ -161,16 +144,15 @@ def _say_links(catalogue: "Catalogue", host: str, port: int) -> None:
 
 
 def export(
-    project: Project,
+    project: Folder,
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")],
 ) -> None:
     """Write a project's answers, labels and model. Labelling can go on meanwhile."""
-    from unsure_learn.active import Session
-    from unsure_learn.web import export_project
+    from unsure_learn.project import Project
 
     if out.exists() and not out.is_dir():
         raise ValueError(f"--out must be a folder, but {out} is a file.")
-    with Session.open(project) as session:
-        files = export_project(session, out)
-        say(f"Answers:    {session.n_answers():,}")
+    with Project(project) as opened:
+        files = opened.export(out)
+        say(f"Answers:    {opened.session.n_answers():,}")
     say(f"Wrote:      {', '.join(file.name for file in files)} in {out}")

@@ -1,15 +1,13 @@
 """What to do next, as it follows from a report's figures."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from unsure_learn.report.findings import Findings
 from unsure_learn.report.words import counted, percent, points
 from unsure_learn.responses.values import listed
-
-if TYPE_CHECKING:
-    from unsure_learn.report.page import Report
 
 #: Under this kappa, the task itself needs attention.
 LOW_KAPPA = 0.4
@@ -27,13 +25,13 @@ class Step(NamedTuple):
     section: str
 
 
-def next_steps(report: "Report") -> list[Step]:
+def next_steps(report: Findings) -> list[Step]:
     """The most pressing first."""
     rules = (_annotators, _task, _items, _classifier, _rare_classes, _unsure_option)
     return [step for rule in rules for step in rule(report)]
 
 
-def _annotators(report: "Report") -> Iterator[Step]:
+def _annotators(report: Findings) -> Iterator[Step]:
     if not report.concerns:
         return
     y, places = report.y, list(report.concerns)
@@ -49,7 +47,7 @@ def _annotators(report: "Report") -> Iterator[Step]:
     )
 
 
-def _task(report: "Report") -> Iterator[Step]:
+def _task(report: Findings) -> Iterator[Step]:
     if np.isnan(report.pair_agreement):
         yield Step(
             "Have some items answered twice.",
@@ -69,7 +67,7 @@ def _task(report: "Report") -> Iterator[Step]:
         )
 
 
-def _items(report: "Report") -> Iterator[Step]:
+def _items(report: Findings) -> Iterator[Step]:
     doubt = 1 - report.consensus["confidence"].to_numpy()
     unsettled, blank = doubt[report.unsettled], int(np.isnan(doubt).sum())
     reasons = []
@@ -88,7 +86,7 @@ def _items(report: "Report") -> Iterator[Step]:
         yield Step(action, " ".join(reasons), "items")
 
 
-def _classifier(report: "Report") -> Iterator[Step]:
+def _classifier(report: Findings) -> Iterator[Step]:
     if not report.has_classifier:
         reason = "A fit with features gives a classifier, and a second opinion on every answer."
         yield Step("Add features, if the items have any.", reason, "classifier")
@@ -119,7 +117,7 @@ def _classifier(report: "Report") -> Iterator[Step]:
     yield Step(action, reason, "classifier")
 
 
-def _rare_classes(report: "Report") -> Iterator[Step]:
+def _rare_classes(report: Findings) -> Iterator[Step]:
     sizes = report.class_sizes
     rare = report.y.classes[(sizes < RARE_ITEMS) & (sizes < sizes.mean() / 4)]
     if len(rare):
@@ -130,7 +128,7 @@ def _rare_classes(report: "Report") -> Iterator[Step]:
         )
 
 
-def _unsure_option(report: "Report") -> Iterator[Step]:
+def _unsure_option(report: Findings) -> Iterator[Step]:
     found, comparison = report.near_to_far, report.comparison
     if (
         comparison
@@ -151,7 +149,7 @@ def _unsure_option(report: "Report") -> Iterator[Step]:
         )
 
 
-def unsure_verdict(report: "Report") -> str | None:
+def unsure_verdict(report: Findings) -> str | None:
     """Whether the unsure answers helped the classifier; None without either."""
     if not report.has_classifier or not report.n_unsure:
         return None

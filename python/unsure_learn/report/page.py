@@ -7,27 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from sklearn.utils import _safe_indexing
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from unsure_learn import __version__
-from unsure_learn._typing import Features, Ints, Progress
-from unsure_learn.crowd import SSPC, CrowdClassifier, NearToFar, fleiss_kappa, near_to_far
-from unsure_learn.crowd.inputs import check_inputs, known_rows, take
 from unsure_learn.io import atomic_write
 from unsure_learn.io.output import PathLike
 from unsure_learn.report import people, plots, words
 from unsure_learn.report.advice import NEAR_AUC, Step, next_steps, unsure_verdict
-from unsure_learn.report.comparison import Comparison, compare
-from unsure_learn.responses import ANONYMOUS, class_codes
+from unsure_learn.report.findings import SETTLED, Findings
+from unsure_learn.responses import ANONYMOUS
 
-#: A label with less confidence is unsettled.
-SETTLED = 0.8
 #: Rows on the page: the worst and the best annotators, items and answers, and classes.
 WORST, BEST, ITEMS, CLASSES = 125, 25, 25, 100
 
 
-class Report:
+class Report(Findings):
     """What a fit says about its classifier, annotators and items, and what to do next.
 
     Parameters
@@ -48,126 +41,6 @@ class Report:
     crowd : the `CrowdClassifier` that judges the annotators and their answers
         It is the estimator itself, or else one fitted without features.
     """
-
-    def __init__(
-        self,
-        estimator: Any,
-        X: Features | None,
-        y: Any,
-        gold: Any = None,
-        *,
-        progress: Progress | None = None,
-    ) -> None:
-        while hasattr(estimator, "steps") or hasattr(estimator, "best_estimator_"):
-            if len(getattr(estimator, "steps", ())) > 1:
-                X = estimator[:-1].transform(X)
-            estimator = estimator[-1] if hasattr(estimator, "steps") else estimator.best_estimator_
-        if not hasattr(estimator, "unsure_label"):
-            raise ValueError(f"A report needs an estimator of unsure_learn, not {estimator!r}.")
-        check_is_fitted(estimator)
-        self.estimator, self._progress = estimator, progress or (lambda stage, share: None)
-        self.has_classifier = (
-            hasattr(estimator, "predict") and getattr(estimator, "predictor_", True) is not None
-        )
-        if self.has_classifier and X is None:
-            raise ValueError("The estimator was fitted with features, so the report needs X.")
-
-        self.crowd = CrowdClassifier(estimator.unsure_label)
-        rows, whole, codes = check_inputs(self.crowd, X if self.has_classifier else None, y, gold)
-        known = known_rows(whole, codes)
-        self.y, self._gold = take(whole, known), codes[known]
-        self._X = rows if rows is None or known.all() else rows[known]
-        if isinstance(estimator, CrowdClassifier):
-            self.crowd = estimator
-        else:
-            self.crowd.fit(None, y, gold, progress)
-        self.consensus = self._consensus(
-            X if hasattr(X, "columns") else rows, np.flatnonzero(known)
-        )
-        self.n_unsure = int(np.count_nonzero(self.y.code == len(self.y.classes)))
-        self.uses_unsure = (
-            isinstance(estimator, CrowdClassifier | SSPC) or getattr(estimator, "gamma_", 0) > 0
-        )
-
-    def _consensus(self, X: Any, rows: Ints) -> pd.DataFrame:
-        """An item with only unsure answers takes the classifier's label, if it has a confidence."""
-        table = getattr(self.estimator, "consensus_", self.crowd.consensus_).copy()
-        if not (
-            np.array_equal(table["item"], self.y.items)
-            and np.array_equal(self.crowd.classes_, self.y.classes)
-            and self.crowd.annotator_report_["answers"].sum() == len(self.y.code)
-        ):
-            raise ValueError("y and gold must be those that the estimator was fitted to.")
-        blank = table["label"].isna().to_numpy()
-        if blank.any() and X is not None and hasattr(self.estimator, "predict_proba"):
-            proba = self.estimator.predict_proba(_safe_indexing(X, rows[blank]))
-            table.loc[blank, "label"] = self.estimator.classes_[proba.argmax(axis=1)]
-            table.loc[blank, "confidence"] = proba.max(axis=1)
-        return table
-
-    @cached_property
-    def comparison(self) -> Comparison | None:
-        if self._X is None:
-            return None
-        gold = self._gold if has_fit_parameter(self.estimator, "gold") else np.full(len(self.y), -1)
-        ablate = self.uses_unsure and self.n_unsure > 0
-        return compare(self.estimator, self._X, self.y, gold, ablate, self._progress)
-
-    @cached_property
-    def near_to_far(self) -> NearToFar:
-        if self.comparison:
-            return self.comparison.near_to_far
-        return near_to_far(self.y if self.n_unsure else self.y[:1])
-
-    @cached_property
-    def kappa(self) -> float:
-        return fleiss_kappa(self.y)
-
-    @cached_property
-    def pair_agreement(self) -> float:
-        votes = self.y.counts()[:, :-1]
-        sizes, alike = votes.sum(axis=1), np.einsum("ik,ik->i", votes, votes)
-        sizes, alike = sizes[sizes > 1], alike[sizes > 1]
-        return float(((alike - sizes) / (sizes - 1)).sum() / sizes.sum()) if len(sizes) else np.nan
-
-    @cached_property
-    def unsettled(self) -> Ints:
-        """The rows of `consensus` whose label is in doubt, the least confident first."""
-        confidence = self.consensus["confidence"].to_numpy()
-        rows = np.flatnonzero(confidence < SETTLED)
-        return rows[confidence[rows].argsort(kind="stable")]
-
-    @cached_property
-    def issues(self) -> pd.DataFrame:
-        table = self.crowd.label_issues_
-        doubted = table["suggested"] != table["label"]
-        if self.crowd.predictor_ is None:
-            # That another class is commoner is no evidence against an item's only answer.
-            items = table["item"]
-            doubted &= items.duplicated(keep=False) | items.isin(self.y.items[self._gold >= 0])
-        return table[doubted]
-
-    @cached_property
-    def _agreed(self) -> Ints:
-        codes, labels = pd.factorize(self.consensus["label"])
-        return np.append(class_codes(np.asarray(labels), self.y.classes), [-1])[codes].astype(
-            np.intp
-        )
-
-    @cached_property
-    def class_sizes(self) -> Ints:
-        """How many items have each class as their consensus."""
-        return np.bincount(self._agreed + 1, minlength=len(self.y.classes) + 1)[1:]
-
-    @cached_property
-    def confusions(self) -> people.Confusions:
-        """Everyone's answers against the consensus."""
-        return people.confusions(self._agreed[self.y.row], self.y.code, len(self.y.classes))
-
-    @cached_property
-    def concerns(self) -> dict[int, str]:
-        """What is amiss with each annotator who stands out, by place in `crowd.annotators_`."""
-        return people.concerns(self.y, self.crowd.annotator_report_)
 
     @cached_property
     def steps(self) -> list[Step]:

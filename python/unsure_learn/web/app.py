@@ -18,12 +18,11 @@ from pydantic import BaseModel, StrictInt
 from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from unsure_learn.active import Session
 from unsure_learn.io.output import csv_chunks
+from unsure_learn.project import Project
+from unsure_learn.project.export import TABLES
 from unsure_learn.web import overview
 from unsure_learn.web.batches import Batches
-from unsure_learn.web.catalogue import Catalogue
-from unsure_learn.web.export import TABLES
 from unsure_learn.web.labelling import Labelling, Reply
 
 LARGEST_REQUEST = 4096
@@ -75,7 +74,8 @@ def problem(status: int, text: str) -> Response:
     return JSONResponse({"error": text}, status)
 
 
-def create_app(session: Session, catalogue: Catalogue) -> FastAPI:
+def create_app(project: Project) -> FastAPI:
+    session, catalogue = project.session, project.catalogue
     app = FastAPI(openapi_url=None)
     app.add_middleware(Guard)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
@@ -84,8 +84,7 @@ def create_app(session: Session, catalogue: Catalogue) -> FastAPI:
     estimating = Lock()
 
     def page(template: str, status: int = 200, **values: Any) -> Response:
-        project = catalogue.folder.resolve().name
-        html = templates.get_template(template).render(project=project, **values)
+        html = templates.get_template(template).render(project=project.folder.name, **values)
         return HTMLResponse(html, status)
 
     def labeller(token: str) -> str:

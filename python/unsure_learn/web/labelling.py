@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from unsure_learn.active import AlreadyAnswered, Query, Session
+from unsure_learn.project import Catalogue
 from unsure_learn.responses import UNSURE
-from unsure_learn.web.catalogue import Catalogue
 
 Reply = dict[str, Any]
 

@@ -1,16 +1,13 @@
 """Listening for the pages of a project."""
 
-import gc
 import ipaddress
 import socket
-import sys
 from contextlib import suppress
 
 import uvicorn
 
-from unsure_learn.active import Session
+from unsure_learn.project import Project
 from unsure_learn.web.app import create_app
-from unsure_learn.web.catalogue import Catalogue
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -33,17 +30,15 @@ def is_private(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
-def serve(session: Session, catalogue: Catalogue, listener: socket.socket) -> None:
+def serve(project: Project, listener: socket.socket) -> None:
     """Serve until interrupted."""
     config = uvicorn.Config(
-        create_app(session, catalogue),
+        create_app(project),
         log_level="warning",
         access_log=False,  # a path holds its link's token
         server_header=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=5,
     )
-    gc.freeze()  # or each full collection walks the imported libraries while labellers wait
-    sys.setswitchinterval(2e-4)  # or each step of a request waits 5 ms for a refit's turn to end
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
 
 from unsure_learn.active.storage.store import NoProject, Store
 from unsure_learn.features import Recipe
+from unsure_learn.features.images import picture
 from unsure_learn.features.items import open_npz
 from unsure_learn.io.output import PathLike, atomic_write
 from unsure_learn.io.tables import about
@@ -33,6 +33,8 @@ CREATE TABLE images (row INTEGER PRIMARY KEY, type TEXT, bytes BLOB);
 CREATE TABLE links (key TEXT PRIMARY KEY, name TEXT, token TEXT UNIQUE)
 """
 LONGEST_SIDE, LONGEST_NAME = 1600, 80
+#: These have lost detail already, and would be ten times the size as PNG.
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".heic", ".heif", ".avif", ".webp")
 
 
 def new_token() -> str:
@@ -46,21 +48,8 @@ def _configure(db: Connection, settings: dict[str, Any]) -> None:
 
 def encode_image(source: Any) -> tuple[str, bytes]:
     """A file or Pillow image as pixels alone: its metadata could name the label, or a place."""
-    try:
-        with source.copy() if isinstance(source, Image.Image) else Image.open(source) as image:
-            kind = "jpeg" if image.format in ("JPEG", "MPO") else "png"
-            image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-            shown = ImageOps.exif_transpose(image)
-            if shown.mode.startswith(("I", "F")):  # more than 8 bits, which convert would clip
-                grey = np.asarray(shown, np.float64)
-                shown = Image.fromarray((grey - grey.min()) * 255 / (np.ptp(grey) or 1))
-            if shown.has_transparency_data:  # or black ink would vanish on a dark page
-                paper = Image.new("RGBA", shown.size, "white")
-                shown = Image.alpha_composite(paper, shown.convert("RGBA"))
-            shown = shown.convert("RGB")
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ValueError(f"Cannot read the image {source}: {error}") from None
-    shown.info.clear()
+    shown = picture(source, LONGEST_SIDE)
+    kind = "jpeg" if str(source).lower().endswith(PHOTO_SUFFIXES) else "png"
     file = io.BytesIO()
     shown.save(file, kind, quality=90)
     return f"image/{kind}", file.getvalue()
@@ -132,10 +121,10 @@ class Catalogue:
         words = repeat("") if texts is None else map(text_of, texts)
         pictures = [None] * len(rows) if images is None else list(images)
         contents = (
-            json.dumps({"text": text, "fields": pairs, "image": picture is not None})
-            if text or pairs or picture is not None or texts is not None
+            json.dumps({"text": text, "fields": pairs, "image": source is not None})
+            if text or pairs or source is not None or texts is not None
             else "null"
-            for text, pairs, picture in zip(words, fields, pictures, strict=False)
+            for text, pairs, source in zip(words, fields, pictures, strict=False)
         )
         labels = repeat(None) if ids is None else map(text_of, ids)
         entries = zip(rows, labels, contents, fingerprints or repeat(None), strict=False)

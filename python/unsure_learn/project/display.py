@@ -1,46 +1,24 @@
 """Which columns of the items a labeller sees, and as what."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from unsure_learn.features import FeatureOptions, Items
 from unsure_learn.features.images import IMAGE_SUFFIXES
 from unsure_learn.features.kinds import column_kinds
-from unsure_learn.responses import label_key
+from unsure_learn.project.catalogue import Catalogue
 from unsure_learn.responses.layout import column_key
 from unsure_learn.responses.values import listed, text_of, texts_of
-from unsure_learn.web import Catalogue
 
 READABLE = ("numbers", "category", "text", "dates")
 #: More columns of numbers than this are an embedding or the like, which nobody reads.
 MOST_NUMBERS = 50
-
-
-def giveaways(table: pd.DataFrame, gold: dict[int, Any]) -> list[str]:
-    """The columns, whatever they are called, that tell which items are gold or what they are."""
-    rows, truth = list(gold), list(map(label_key, gold.values()))
-    others = np.setdiff1d(np.arange(len(table)), rows)
-    # A few 0s and 1s can match by chance.
-    telling = len(set(truth)) > 1 and (len(rows) >= 20 or isinstance(gold[rows[0]], str))
-
-    def tells(column: pd.Series) -> bool:
-        cells = list(map(label_key, column.iloc[rows]))
-        if telling and cells == truth:
-            return True
-        if not rows or len(others) < 2:
-            return False
-        # Filled in only on gold; or one value on every other item, which gold never has.
-        usual = label_key(column.iloc[others[0]])
-        marks_gold = usual not in cells if usual else any(cells)
-        return marks_gold and all(label_key(cell) == usual for cell in column.iloc[others])
-
-    return [str(name) for name, column in table.items() if tells(column)]
 
 
 def _names_files(column: pd.Series) -> bool:
@@ -48,21 +26,21 @@ def _names_files(column: pd.Series) -> bool:
     return bool(cells) and all(c.lower().endswith(IMAGE_SUFFIXES) and "://" not in c for c in cells)
 
 
-class Layout(NamedTuple):
+class Display(NamedTuple):
     image: str | None
     text: str | None
     fields: list[str]
 
     @classmethod
-    def choose(cls, items: Items, show: list[str], options: FeatureOptions) -> "Layout":
-        """The columns `show`, else the image and those that a person can read."""
+    def choose(cls, items: Items, show: Sequence[str], options: FeatureOptions) -> "Display":
+        """The columns `show=`, else the image and those that a person can read."""
         if items.table is None and not show:
             return cls(None, None, [])
         kinds = column_kinds(items, replace(options, encoder=None))
         columns = items.columns(show or kinds)
         images = [str(column.name) for column in columns if _names_files(column)]
         if show and len(images) > 1:
-            raise ValueError(f"The page shows one image, but --show names {listed(images)}.")
+            raise ValueError(f"The page shows one image, but `show=` names {listed(images)}.")
         image = next(iter(images), None)
         names = [str(column.name) for column in columns if column.name not in images]
         if not show:
@@ -72,20 +50,28 @@ class Layout(NamedTuple):
                 enough = image or "text" in kinds.values()
                 names = rest if enough else rest + numbers[:MOST_NUMBERS]
         if not (image or names):
-            raise ValueError("No column of the items is fit to show. Name one with --show.")
+            raise ValueError("No column of the items is fit to show. Name one with `show=`.")
         texts = [name for name in names if kinds[name] == "text"]
         text = texts[0] if len(texts) == 1 else None
         return cls(image, text, [name for name in names if name != text])
 
+    @classmethod
+    def of(cls, catalogue: Catalogue) -> "Display":
+        if (stored := catalogue.setting("layout")) is None:
+            raise ValueError(
+                "This project was made from a matrix: use Session.add_items and its Catalogue."
+            )
+        return cls(**stored)
+
     def columns(self) -> list[str]:
         return [*filter(None, (self.image, self.text)), *self.fields]
 
-    def all_but(self, show: list[str]) -> list[str]:
-        """The fields to hide, so that a project that exists shows only `show`."""
+    def all_but(self, show: Sequence[str]) -> list[str]:
+        """The fields to hide, so that a project that exists shows only `show=`."""
         wanted, fixed = set(map(column_key, show)), list(filter(None, (self.image, self.text)))
         if not set(map(column_key, fixed)) <= wanted <= set(map(column_key, self.columns())):
             raise ValueError(
-                f"--show can now only choose among {listed(self.columns(), 12)}"
+                f"`show=` can now only choose among {listed(self.columns(), 12)}"
                 + (f", and must keep {listed(fixed)}." if fixed else ".")
             )
         return [name for name in self.fields if column_key(name) not in wanted]

@@ -10,7 +10,7 @@ from scipy import sparse
 from unsure_learn.active import Session
 from unsure_learn.io.output import PathLike, atomic_write, write_csv
 from unsure_learn.models import Model
-from unsure_learn.web.catalogue import Catalogue
+from unsure_learn.project.catalogue import Catalogue
 
 
 def _with_ids(frame: pd.DataFrame, session: Session, catalogue: Catalogue) -> pd.DataFrame:

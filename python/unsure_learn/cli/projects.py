@@ -1,0 +1,82 @@
+"""Makes or resumes the project that `label` names, and says what it did."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from unsure_learn.active.strategies import registry
+from unsure_learn.cli.console import counted, progress, say, with_options
+from unsure_learn.features import FeatureOptions
+from unsure_learn.project import Project
+from unsure_learn.project.creating import LEAKS
+from unsure_learn.project.display import Display
+from unsure_learn.responses import is_unsure, label_key
+from unsure_learn.responses.values import listed
+
+
+def create(
+    folder: Path,
+    files: dict[str, Any],
+    classes: list[str],
+    show: list[str],
+    options: FeatureOptions,
+    settings: dict[str, Any],
+) -> None:
+    if folder.is_file():
+        raise ValueError(f"PROJECT must be a folder, but {folder} is a file. Did you mean --items?")
+    if not files["items"]:
+        raise ValueError(f"There is no project in {folder}. Start one with --items FILE.")
+    given = {name: value for name, value in settings.items() if value is not None}
+    with progress() as report:
+        project = Project.create(
+            folder, classes=classes, show=show, options=options, progress=report, **files, **given
+        )
+    say(f"Classes:    {listed(project.catalogue.setting('order'), 12)}")
+    if recipe := project.catalogue.recipe():
+        say(f"Features:   {recipe.describe()}")
+    for reason in dict.fromkeys(project.left_out.values()):
+        names = [name for name, why in project.left_out.items() if why == reason]
+        say(f"            left out {listed(names)} ({with_options(reason)})")
+    say(f"Shown:      {listed(Display.of(project.catalogue).columns(), 12) or 'the features'}")
+    project.close()
+
+
+def resume(
+    folder: Path,
+    files: dict[str, Any],
+    classes: list[str],
+    show: list[str],
+    options: FeatureOptions,
+    settings: dict[str, Any],
+) -> None:
+    with Project(folder) as project:
+        session, first = project.session, project.options
+        strategy = registry.describe(session.strategy)["name"]
+        _check_same("classes", [c for c in classes if not is_unsure(c)], session.classes_)
+        _check_same("strategy", [settings["strategy"]], [strategy])
+        _check_same("seed", [settings["random_state"]], [session.evidence().pool.seed])
+        _check_same("encoder", [options.encoder], [first.encoder])
+        for option in ("text", "category", "use", "ignore"):
+            _check_same(option, getattr(options, option), getattr(first, option))
+        if files["items"] or files["gold"]:
+            with progress() as report:
+                added = project.add(**files, decimal=options.decimal, progress=report)
+            if files["items"]:
+                say(f"Items:      {added.items:,} added, {added.known:,} there already")
+            if added.hidden and not show:
+                say(f"Hidden:     {listed(added.hidden)} ({LEAKS})")
+            if added.gold:
+                say(f"Gold:       {counted(added.gold, 'item')} added or changed")
+        if show:
+            project.show(show)
+
+
+def _check_same(option: str, given: Iterable[Any], used: Iterable[Any]) -> None:
+    used = [value for value in used if value is not None]
+    keys = {label_key(value) for value in given if value is not None}
+    if keys and keys != set(map(label_key, used)):
+        how = f"with --{option} {listed(used, 12)}" if used else f"without --{option}"
+        raise ValueError(
+            f"This project was made {how}, which cannot change. Leave out --{option} to resume it, "
+            "or name a new folder."
+        )

@@ -1,0 +1,69 @@
+"""The items, features and gold that a project is given, and how they are read."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from unsure_learn.features import FeatureOptions, Items, read_items
+from unsure_learn.features.items import as_items
+from unsure_learn.io import Gold, read_gold
+from unsure_learn.io.gold import match_gold
+from unsure_learn.io.tables import about
+from unsure_learn.responses import find_ids
+from unsure_learn.responses.ids import check_items
+from unsure_learn.responses.values import is_frame, listed
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def naming(source: Any) -> AbstractContextManager[Any]:
+    """Errors inside name the file, if the source is one."""
+    return about(source) if is_path(source) else nullcontext()
+
+
+@dataclass(frozen=True)
+class Sources:
+    #: What is shown, and what is learnt from if that differs. Each is a path or a frame.
+    items: Any
+    features: Any
+    gold: Any
+    options: FeatureOptions
+    item: str | None
+    encoding: str
+
+    def _read(self, source: Any, as_text: Sequence[str] = (), **more: Any) -> Items:
+        if not is_path(source):
+            items = Items.from_frame(source, self.item) if is_frame(source) else as_items(source)
+            check_items(items.ids)
+            return items
+        as_text = [*self.options.text, *self.options.category, *as_text]
+        return read_items(source, item=self.item, encoding=self.encoding, as_text=as_text, **more)
+
+    def read_items(self) -> tuple[Items, Items]:
+        """The items as they are shown and as they are learnt from, row for row."""
+        if self.features is None:
+            items = self._read(self.items)
+            return items, items
+        features = self._read(self.features, need_ids=True)
+        items = self._read(self.items, need_ids=True, known=features.ids)
+        rows = find_ids(items.ids, features.ids)
+        if (rows < 0).any():
+            with naming(self.features):
+                raise ValueError(f"The features have no row for {listed(items.ids[rows < 0])}.")
+        return items, features[rows]
+
+    def as_typed(self, items: Items, columns: list[str]) -> Items:
+        """With these columns read again as text, so that a labeller sees 007 and not 7."""
+        numbers = [str(c.name) for c in items.columns(columns) if c.dtype.kind in "if"]
+        return self._read(self.items, numbers) if numbers and is_path(self.items) else items
+
+    def read_gold(self, ids: Any, classes: list[Any]) -> Gold:
+        if self.gold is None:
+            return Gold({}, {}, [])
+        if isinstance(self.gold, Mapping):
+            return match_gold(list(self.gold), list(self.gold.values()), ids, classes or None)
+        return read_gold(self.gold, ids, classes or None, item=self.item, encoding=self.encoding)
