@@ -1,5 +1,6 @@
 """Active learning: the ask-and-tell `Session`, and the strategies that choose its questions."""
 
+from unsure_learn.active.batch import expected_changes, next_batch
 from unsure_learn.active.evidence import GOLD, NEW, RELABEL, Answers, Evidence
 from unsure_learn.active.model import Model, Targets, train
 from unsure_learn.active.queries import AlreadyAnswered, Feedback, Query
@@ -34,5 +35,7 @@ __all__ = [
     "Targets",
     "Turn",
     "Uncertainty",
+    "expected_changes",
+    "next_batch",
     "train",
 ]
