@@ -59,7 +59,7 @@ def test_the_threshold_stops_above_the_first_error_too_many():
     assert result.threshold(0.02) == np.inf
     assert result.threshold(0.2) == 0
     for wrong in (0, 1, 5, -0.1, np.nan):
-        with pytest.raises(ValueError, match="max_error must be a share"):
+        with pytest.raises(ValueError, match="must be a share"):
             result.threshold(wrong)
 
 
@@ -131,4 +131,13 @@ def test_a_sample_that_is_not_fair_is_named():
     for message, (frame, rows) in cases.items():
         with pytest.warns(SampleWarning, match=message):
             evaluate(frame, sample(rows, truth))
-    evaluate(labels.assign(answers=labels.item % 5 == 0), sample(drawn, truth))
+
+
+def test_a_sample_of_the_unanswered_items_speaks_for_those_alone():
+    rng = np.random.default_rng(0)
+    labels, truth = pool(rng)
+    labels["answers"] = (labels.confidence < 0.7).astype(int)
+    anywhere = evaluate(labels, sample(rng.choice(2000, 250, replace=False), truth))
+    rest = rng.choice(labels.item[labels.answers == 0], 250, replace=False)
+    assert evaluate(labels, sample(rest, truth)).unanswered_only
+    assert not anywhere.unanswered_only

@@ -10,7 +10,7 @@ import pandas as pd
 from unsure_learn._typing import Array, Floats, Ints
 from unsure_learn.evaluation.classes import class_table
 from unsure_learn.evaluation.intervals import allowed_errors, wilson
-from unsure_learn.evaluation.sampling import SampleWarning, sample_fault
+from unsure_learn.evaluation.sampling import SampleWarning, avoids, sample_fault
 from unsure_learn.io.gold import match_gold
 from unsure_learn.responses import class_codes
 from unsure_learn.responses.labels import encode_labels
@@ -36,6 +36,9 @@ class Evaluation:
         support, then precision, recall and f1, each with `_low` and `_high`
     macro_f1 : the mean of the classes' F1
     size, unlabelled : the items in the sample, and those of them with an unsure or empty label
+    fault : None, or the sign that the sample is not fair, of which `evaluate` has warned
+    unanswered_only : whether the sample was drawn only from the items that no person answered
+        The figures and the promise are then about those items alone.
 
     Examples
     --------
@@ -44,6 +47,9 @@ class Evaluation:
     >>> result.accuracy, result.threshold(max_error=0.05)
     (0.75, 0.9)
     """
+
+    fault: str | None = None
+    unanswered_only = False
 
     def __init__(
         self,
@@ -68,7 +74,8 @@ class Evaluation:
     def __repr__(self) -> str:
         return (
             f"<Evaluation: accuracy {self.accuracy:.1%} ({self.low:.1%} to {self.high:.1%}), "
-            f"macro-F1 {self.macro_f1:.1%}, on {self.size:,} items>"
+            f"macro-F1 {self.macro_f1:.1%}, on {self.size:,} "
+            f"{'unanswered ' if self.unanswered_only else ''}items>"
         )
 
     def threshold(self, max_error: float = 0.05) -> float:
@@ -154,15 +161,23 @@ def evaluate(labels: Any, truth: Any, *, unsure_label: Any = None) -> Evaluation
     every_class = [*classes.tolist(), *pd.unique(names[unseen])]
 
     confidence = _confidence(labels, code, classes)
+    result = Evaluation(
+        labels, code, confidence, rows, class_codes(names, every_class), every_class
+    )
     answers = _numbers(labels, "answers") if "answers" in labels else np.full(len(code), np.nan)
-    if fault := sample_fault(rows, code, confidence, answers):
+    taught = (answers > 0) | (answers == 0) & (confidence == 1)
+    result.unanswered_only = avoids(rows, taught)
+    among = ~taught if result.unanswered_only else np.ones(len(code), bool)
+    places = (among.cumsum() - 1)[rows]
+    result.fault = sample_fault(places, code[among], confidence[among], answers[among])
+    if result.fault:
         warnings.warn(
-            f"The sample {fault}. Its figures, and any promised error, may not hold for the other "
-            "items. Draw a new random sample, and keep it out of the fit.",
+            f"The sample {result.fault}. Its figures, and any promised error, may not hold for the "
+            "other items. Draw a new random sample, and keep it out of the fit.",
             SampleWarning,
             stacklevel=2,
         )
-    return Evaluation(labels, code, confidence, rows, class_codes(names, every_class), every_class)
+    return result
 
 
 def find_role(columns: Any, role: str) -> Any:

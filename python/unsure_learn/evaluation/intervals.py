@@ -57,5 +57,5 @@ def smallest_sample(max_error: float) -> int:
 def check_max_error(max_error: float) -> None:
     if not 0 < max_error < 1:
         raise ValueError(
-            f"max_error must be a share between 0 and 1, such as 0.05, not {max_error!r}."
+            f"`max_error=` must be a share between 0 and 1, such as 0.05, not {max_error!r}."
         )

@@ -13,6 +13,11 @@ class SampleWarning(UserWarning):
     """The items of known truth are not a random sample that the model has never seen."""
 
 
+def avoids(rows: Ints, marked: Array) -> bool:
+    """Whether `rows` hold none of the marked items, where a random sample would hold some."""
+    return bool(not marked[rows].any() and (1 - marked.mean()) ** len(rows) < _CHANCE)
+
+
 def sample_fault(rows: Ints, code: Ints, confidence: Floats, answers: Floats) -> str | None:
     """The plainest sign that `rows` were not drawn at random after the labels were made.
 
@@ -20,9 +25,8 @@ def sample_fault(rows: Ints, code: Ints, confidence: Floats, answers: Floats) ->
     number of people's answers behind it. The last two may be NaN throughout.
     """
     size = len(rows)
-    certain = confidence == 1
     # A fit is certain of the gold that it was given, and of little else.
-    if certain[rows].all() and certain.mean() ** size < _CHANCE:
+    if avoids(rows, confidence != 1):
         return "seems to have trained the model, as every one of its labels has confidence 1"
     if _shift(answers, rows) > 0:
         return "seems to have trained the model, as its items have more answers than the others"
