@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from unsure_core._digits import twelve_digits
 from unsure_learn import read_responses
 from unsure_learn.io import atomic_write, read_gold, read_table, write_csv
 from unsure_learn.responses import LabelWarning
@@ -208,15 +207,6 @@ def test_written_numbers(tmp_path):
     frame = pd.DataFrame({"item": [2**62, -1], "p": [1 / 3, np.nan], "label": [True, False]})
     write_csv(frame, tmp_path / "a.csv")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a.csv"), frame, rtol=1e-11)
-
-
-def test_twelve_digits_agree_with_python():
-    rng = np.random.default_rng(0)
-    edges = [0, 1, 0.5, 0.1, 1e-4, 0.001, 0.0999999999999999, 1 - 1e-13, -0.25, 1e300, np.inf]
-    values = np.concatenate([edges, 10 ** rng.uniform(-6, 1, 2000), rng.random(2000).round(3)])
-    written = twelve_digits(values)
-    assert written[: len(edges)] == [f"{value:.12g}" for value in edges]
-    np.testing.assert_allclose(np.array(written, float), values, rtol=6e-12)
 
 
 def test_a_failed_write_leaves_the_old_file(file):

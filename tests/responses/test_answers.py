@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.exceptions import DataConversionWarning
 
-from unsure_core._factorize import decode, number_values, sort_by
 from unsure_learn import UNSURE, Responses
 from unsure_learn.responses import LabelWarning, as_responses, class_codes, is_unsure
+from unsure_learn.responses.values import factorize
 
 
 def long(*rows):
@@ -23,19 +23,11 @@ def triples(y):
 
 @pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8", "f4", "f8", "U3", "U4", "S5"])
 @pytest.mark.parametrize("distinct", [1, 100, 5000])
-def test_number_values_agrees_with_pandas(dtype, distinct):
-    values = np.random.default_rng(0).integers(distinct, size=10_000).astype(dtype)
-    codes, found = number_values(values)
-    assert (codes == pd.factorize(values)[0]).all()
+def test_factorize_gives_back_the_values(dtype, distinct):
+    values = np.random.default_rng(0).integers(distinct, size=10_000).astype(dtype)[::2]
+    codes, found = factorize(values)
+    assert (len(found), found.dtype) == (len(set(values)), values.dtype)
     assert (found[codes] == values).all()
-
-
-def test_sort_by_and_decode_agree_with_numpy():
-    rng = np.random.default_rng(0)
-    codes, order = rng.integers(50, size=1000, dtype=np.int32), rng.permutation(1000).astype("i4")
-    assert (sort_by(codes, 50, order) == order[codes[order].argsort(kind="stable")]).all()
-    texts = ["", "é", "full"]
-    assert decode(np.array([text.encode() for text in texts])).tolist() == texts
 
 
 @pytest.mark.parametrize(

@@ -3,132 +3,147 @@
 import csv
 import io
 import re
-import warnings
-from collections.abc import Callable, Collection
-from itertools import islice
-from typing import Any, TypeAlias
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from itertools import islice, zip_longest
+from typing import Any, TextIO, TypeAlias
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-from unsure_core._factorize import decode, number_values, recode
-from unsure_learn.io.header import (
-    SEARCHED_ROWS,
-    extent,
-    find_header,
-    known_names,
-    tidy,
-    too_wide,
-)
+from unsure_learn.io.header import SEARCHED_ROWS, extent, find_header, known_names, tidy, too_wide
 from unsure_learn.io.output import FORMULA
 from unsure_learn.responses.values import text_of
 
 #: Given the header, chooses the columns to read as numbers where they can be.
 Chooser: TypeAlias = Callable[[list[str]], Collection[str]]
 
+BLOCK_BYTES = 1 << 23
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MARKED = re.compile(r"[-+]?\d[\d.,]*([.,])\d+(?:[eE][-+]?\d+)?")
-_ESCAPED = re.compile(rb"'[=@+\-\t\n]")
 _LONGEST_CELL = 100_000_000
-_WIDEST_CODED = 96
 
 
-def read_delimited(
-    data: bytes, names: Collection[str], numbers: Chooser | None, coded: bool
-) -> pd.DataFrame:
-    """A table from UTF-8 text. `attrs["decimal"]` is its decimal mark, "?" or None."""
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+def read_delimited(file: TextIO, names: Collection[str], numbers: Chooser | None) -> pd.DataFrame:
+    """A table from text. `attrs["decimal"]` is its decimal mark, "?" or None."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    _, separator, rows, skipped = max(_try_separator(data, mark, names) for mark in "|\t;,")
+    top = list(islice(file, 20 * SEARCHED_ROWS))
+    top[:1] = [line.lstrip("\ufeff") for line in top[:1]]
+    _, separator, rows, skipped = max(_try_separator(top, mark, names) for mark in "|\t;,")
     if not rows:
         raise ValueError("The table is empty: it has no header.")
-    header = [_unescape(text_of(cell)) for cell in rows[0]]
+    header = [re.sub(f"^'({FORMULA})", r"\1", text_of(cell)) for cell in rows[0]]
     header += [""] * (max(map(len, rows)) - len(header))
-    sample = [[row[k] for row in rows[1:] if k < len(row)] for k in range(len(header))]
     chosen = set(numbers(header)) - {""} if numbers else set()
     numeric = [k for k, name in enumerate(header) if name in chosen]
-    decimal = None
-    if separator != ",":
-        decimal = _decimal_mark([cell for k in numeric[:200] for cell in sample[k]], separator)
-    numeric = [] if decimal == "?" else numeric
+    sample = [row[k] for row in rows[1:] for k in numeric[:200] if k < len(row)]
+    decimal = None if separator == "," else _decimal_mark(sample, separator)
 
-    def parse(widths: dict[int, int]) -> pd.DataFrame:
-        body = io.BytesIO(data)
-        for _ in range(skipped):
-            body.readline()
-        texts = set(range(len(header))) - set(numeric)
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-                return pd.read_csv(
-                    body,
-                    sep=separator,
-                    names=range(len(header)),
-                    header=None,
-                    dtype={k: f"S{widths[k]}" if k in widths else object for k in texts},
-                    skipinitialspace=True,
-                    decimal="," if decimal == "," else ".",
-                    na_filter=bool(numeric),
-                    keep_default_na=False,
-                    na_values={k: [""] for k in numeric},
-                )
-        except pd.errors.ParserError as error:
-            if line := re.search(r"fields in line (\d+)", str(error)):
-                raise too_wide(f"Line {int(line[1]) + skipped}") from None
-            _check_quotes(data, separator)
-            raise ValueError(f"The table cannot be read: {error}") from None
-
-    frame = _parse_as_bytes(parse, sample, numeric, coded) if len(rows) > 1 else parse({})
-    if b'"' in data and data.count(b"\n") > skipped + len(frame):
-        _check_quotes(data, separator)
-    if b"'" in data and _ESCAPED.search(data):
-        for k in frame.select_dtypes(exclude=["number", "bool"]):
-            frame[k] = frame[k].astype(object).map(_unescape).astype(object)
-    frame = tidy(frame, header)
+    blocks = _blocks("".join(top[skipped:]), file, separator, len(header), skipped)
+    columns = pa.concat_tables(blocks).columns
+    for k in numeric if decimal != "?" else ():
+        columns[k] = _numbers(columns[k], decimal)
+    table = pa.table(columns, list(map(str, range(len(header)))))
+    frame = table.to_pandas(types_mapper={pa.large_string(): pd.StringDtype("pyarrow")}.get)
+    frame = tidy(frame.set_axis(range(len(header)), axis=1), header)
     frame.attrs.update(typed=False, decimal=decimal)
     return frame
 
 
-def _parse_as_bytes(
-    parse: Callable[[dict[int, int]], pd.DataFrame],
-    sample: list[list[str]],
-    numeric: list[int],
-    coded: bool,
-) -> pd.DataFrame:
-    """Reads columns of short cells as bytes, and makes an object only for each distinct cell."""
-    texts = sorted(set(range(len(sample))) - set(numeric))
-    longest = {k: max((len(cell.encode()) for cell in sample[k]), default=0) for k in texts}
-    widths = {k: (size + 15) // 8 * 8 for k, size in longest.items() if size < _WIDEST_CODED}
-    frame = parse(widths)
-    if not len(frame):
-        return frame
-    cut = []
-    for k, width in widths.items():
-        codes, distinct = number_values(np.ascontiguousarray(frame[k], f"S{width}"))
-        if distinct.view(np.uint8)[width - 1 :: width].any():
-            cut.append(k)
-            continue
-        if not coded:
-            frame[k] = pd.Series(decode(distinct)[codes], dtype=object, copy=False)
-            continue
-        # Sorting here, as integers, leaves little to do for the later sort of the ids as text.
-        words = distinct.view(">u8").reshape(len(distinct), -1).T
-        order = np.lexsort([words[-1], *(word for word in words[::-1] if word.any())])
-        place = np.empty(len(order), np.int32)
-        place[order] = np.arange(len(order))
-        cells = pd.Index(decode(distinct[order]), dtype=object, copy=False)
-        frame[k] = pd.Categorical.from_codes(recode(codes, place), cells, validate=False)
-    if cut:
-        frame[cut] = parse({k: 8 for k in widths if k not in cut})[cut]
-    return frame
+def _blocks(text: str, file: TextIO, separator: str, width: int, line: int) -> Iterator[pa.Table]:
+    """The rows of `text` and then of the file, as columns of text."""
+    while True:
+        more = file.read(max(BLOCK_BYTES, len(text)))
+        text += more + file.readline()
+        last, lines = len(more) < BLOCK_BYTES, text.count("\n")
+        columns, rest = _regular(text, separator, lines), ""
+        if not columns or len(columns) > width:
+            columns, rest = _irregular(text, separator, width, line, last)
+        columns += [pa.repeat("", len(columns[0]))] * (width - len(columns))
+        columns = [column.cast(pa.large_string()) for column in columns]
+        if " " in text:
+            columns = [pc.ascii_ltrim(column, " ") for column in columns]
+        if "'" in text and re.search(r"'[=@+\-\t\n]", text):
+            columns = [pc.replace_substring_regex(c, f"^'({FORMULA})", r"\1") for c in columns]
+        yield pa.table(columns, list(map(str, range(width))))
+        if last:
+            return
+        text, line = rest, line + lines - rest.count("\n")
+
+
+def _regular(text: str, separator: str, lines: int) -> list[Any] | None:
+    """The columns, if each line is one row and all have as many cells."""
+    quoted = '"' in text
+    if quoted and f'{separator} "' in text:
+        return None
+    most = text[: text.find("\n")].count(separator) + 1
+    with suppress(pa.ArrowInvalid):
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(text.encode() + b"\n" * (not text.endswith("\n"))),
+            pyarrow.csv.ReadOptions(use_threads=False, autogenerate_column_names=True),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types={f"f{k}": pa.string() for k in range(most)}),
+        )
+        whole = len(table) == lines + (not text.endswith("\n"))
+        if whole and "\n" not in table.columns[-1][-1].as_py():
+            return table.columns
+    return None
+
+
+def _irregular(
+    text: str, separator: str, width: int, line: int, last: bool
+) -> tuple[list[Any], str]:
+    """The columns of rows that are short or span lines, and the text of an unfinished last row."""
+    lines = io.StringIO(text).readlines()
+    reader, rows, end = _reader(lines, separator, strict=True), [], 0
+    while end < len(lines):
+        try:
+            row = next(reader)
+        except csv.Error as error:
+            if "limit" in str(error):
+                raise ValueError(
+                    f"A cell on line {line + end + 1} is past the limit of {_LONGEST_CELL:,} "
+                    "characters."
+                ) from None
+            if "end of data" in str(error) and not last:
+                break
+            # A stray quotation mark at the start of a cell would swallow the rows below it.
+            if "end of data" in str(error) or reader.line_num > end + 1:
+                raise ValueError(
+                    f'A cell on line {line + end + 1} opens with a quotation mark (") that is not '
+                    "closed. Put the whole cell in quotation marks, and double those inside it."
+                ) from None
+            row = next(_reader([lines[end].rstrip("\n")], separator))
+        if len(row) > width and any(row[width:]):
+            raise too_wide(f"Line {line + end + 1}")
+        rows.append(row)
+        end = reader.line_num
+    columns = list(zip_longest(*rows, fillvalue=""))[:width] or [()]
+    return [pa.array(column, pa.string()) for column in columns], "".join(lines[end:])
+
+
+def _numbers(column: Any, decimal: str | None) -> Any:
+    """A column as numbers, if each cell is a plain number or empty."""
+    if decimal == "," and pc.any(pc.match_substring(column, ".")).as_py():
+        return column
+    cells = pc.replace_substring(column, ",", ".") if decimal == "," else column
+    if pc.any(empty := pc.equal(pc.binary_length(cells), 0)).as_py():
+        cells = pc.if_else(empty, None, cells)
+    with suppress(pa.ArrowInvalid):
+        cells[:100].cast(pa.float64())  # fails sooner than the whole column would
+        column = cells.cast(pa.float64())
+        cells[:100].cast(pa.int64())
+        column = cells.cast(pa.int64())
+    return column
 
 
 def _try_separator(
-    data: bytes, separator: str, names: Collection[str]
+    lines: list[str], separator: str, names: Collection[str]
 ) -> tuple[tuple[Any, ...], str, list[list[str]], int]:
     """How well a separator fits; the first rows from the header on; the lines to its end."""
-    reader = _reader(data, separator)
+    reader = _reader(lines, separator)
     read = [(row, reader.line_num) for row in islice(reader, SEARCHED_ROWS)]
     at = find_header([row for row, _ in read], names)
     if at is None:
@@ -139,26 +154,8 @@ def _try_separator(
     return (*fit, separator == ","), separator, rows, read[at][1]
 
 
-def _reader(data: bytes, separator: str, strict: bool = False) -> Any:
-    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="\n")
+def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _check_quotes(data: bytes, separator: str) -> None:
-    """A stray quotation mark at the start of a cell would swallow the rows below it."""
-    reader, end = _reader(data, separator, strict=True), 0
-    while True:
-        try:
-            for _ in reader:
-                end = reader.line_num
-            return
-        except csv.Error as error:
-            if reader.line_num > end + 1 or "end of data" in str(error):
-                raise ValueError(
-                    f'A cell on line {end + 1} opens with a quotation mark (") that is not closed. '
-                    "Put the whole cell in quotation marks, and double those inside it."
-                ) from None
-            end = reader.line_num
 
 
 def _decimal_mark(cells: list[str], separator: str) -> str | None:
@@ -169,8 +166,3 @@ def _decimal_mark(cells: list[str], separator: str) -> str | None:
         return max(".,", key=telling.count)
     # Where semicolons separate, 1.250 is often a thousand and a quarter.
     return "?" if separator == ";" and any(map(_EITHER_MARK.fullmatch, cells)) else None
-
-
-def _unescape(cell: Any) -> Any:
-    escaped = isinstance(cell, str) and cell.startswith("'") and FORMULA.match(cell)
-    return cell[1:] if escaped else cell

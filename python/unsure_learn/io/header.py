@@ -84,10 +84,7 @@ def tidy(frame: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     frame.columns = pd.Index(header, dtype=object)
 
     first, signs = frame.iloc[:, 0], [*_ORNAMENTS, header[0], "\ufeff" + header[0]]
-    if first.dtype == "category":  # its own isin would build a hash table of the categories
-        odd = first.cat.categories.isin(signs)[first.cat.codes]
-    else:
-        odd = first.isna() if first.dtype.kind in "iuf" else first.isin([*signs, np.nan])
+    odd = first.isna() if first.dtype.kind in "iuf" else first.isin(signs) | first.isna()
     blank = [
         k
         for k, row in _rows(frame, np.flatnonzero(odd))

@@ -1,25 +1,24 @@
 """Writing files: whole or not at all, and safe to open in a spreadsheet."""
 
 import os
-import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from unsure_core._digits import twelve_digits
 from unsure_learn.responses.values import factorize
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 #: Text that a spreadsheet would run, and text that looks like such text once escaped.
-FORMULA = re.compile(r"'*(?:[=@\t\r]|[+-](?![0-9]*\.?[0-9]*\Z))")
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-_NEEDS_CARE = re.compile(r"""[",;\t\r\n]|\0['=@+-]""")
+FORMULA = r"'*(?:[=@\t\r]|[+-][0-9]*(?:[^0-9.]|\.[0-9]*[^0-9]))"
+_NEEDS_QUOTES = r'[",;\t\r\n]'
 _ROWS_AT_ONCE = 20_000
 
 
@@ -51,28 +50,27 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
         file.writelines(csv_chunks(frame))
 
 
-def csv_chunks(frame: pd.DataFrame) -> Iterator[bytes]:
+def csv_chunks(frame: pd.DataFrame, header: bool = True) -> Iterator[bytes]:
     """The bytes that `write_csv` writes."""
-    yield (",".join(_cell(str(name)) for name in frame.columns) + "\n").encode()
+    if header:
+        yield (",".join(_cells(frame.columns).to_pylist()) + "\n").encode()
     for start in range(0, len(frame), _ROWS_AT_ONCE):
-        part = frame.iloc[start : start + _ROWS_AT_ONCE]
-        rows = zip(*(_texts(column) for _, column in part.items()), strict=True)
-        yield ("\n".join(map(",".join, rows)) + "\n").encode()
+        columns = (_cells(cells) for _, cells in frame.iloc[start : start + _ROWS_AT_ONCE].items())
+        rows = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+        text = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")
+        yield text[0].as_buffer().to_pybytes() + b"\n"
 
 
-def _texts(column: pd.Series) -> list[str]:
-    if column.dtype.kind == "f":
-        return twelve_digits(column.to_numpy(np.float64, na_value=np.nan))
-    if column.dtype.kind in "iub" and not column.hasnans:
-        return list(map(str, column.tolist()))
+def _cells(column: Any) -> pa.Array:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        values = column.to_numpy()
+        if values.dtype == np.float64:  # a probability's last digits are noise
+            values = np.where((values > 1e-4) & (values < 1), values.clip(0, 1).round(12), values)
+        return pa.array(values, from_pandas=True).cast(pa.string())
     codes, distinct = factorize(column)
-    texts = [f"{value:.12g}" if isinstance(value, float) else str(value) for value in distinct]
-    if _NEEDS_CARE.search("\0" + "\0".join(texts)):
-        texts = list(map(_cell, texts))
-    return list(map([*texts, ""].__getitem__, codes.tolist()))
-
-
-def _cell(text: str) -> str:
-    if FORMULA.match(text):
-        text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    texts = pa.array(list(map(str, distinct.tolist())), pa.string())
+    if pc.any(pc.match_substring_regex(texts, f"{_NEEDS_QUOTES}|^{FORMULA}")).as_py():
+        texts = pc.replace_substring_regex(texts, f"^({FORMULA})", r"'\1")
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+        texts = pc.if_else(pc.match_substring_regex(texts, _NEEDS_QUOTES), quoted, texts)
+    return texts.take(pa.array(codes, mask=codes < 0))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unsure_learn.io.cells import text_codes
 from unsure_learn.io.exports import argilla, label_studio, marketplaces, prodigy
 from unsure_learn.io.exports.base import Export
 from unsure_learn.io.output import PathLike
@@ -18,7 +19,7 @@ from unsure_learn.responses.columns import Columns, answer_columns
 from unsure_learn.responses.ids import encode_ids
 from unsure_learn.responses.labels import LabelWarning, class_codes, label_key
 from unsure_learn.responses.layout import ITSELF, REMARKS, column_key
-from unsure_learn.responses.values import listed, text_codes
+from unsure_learn.responses.values import listed
 
 _READERS: dict[str, Callable[[pd.DataFrame], Export]] = {
     "label-studio": label_studio.read_label_studio,
@@ -124,7 +125,7 @@ def read_source(
         raise ValueError(f"There is no format {format!r} among {listed(FORMATS, 9)}.")
     format = known[column_key(format)]
     names = list(filter(None, (item, annotator, label)))
-    frame = read_table(path, names=names, encoding=encoding, coded=True)
+    frame = read_table(path, names=names, encoding=encoding)
     typed = frame.attrs["typed"]
     with about(path):
         if format == "auto" and not (item and annotator and label):

@@ -39,14 +39,12 @@ def read_table(
     names: Collection[str] = (),
     encoding: str = "utf-8",
     numbers: Chooser | None = None,
-    coded: bool = False,
 ) -> pd.DataFrame:
     """A table as it was written, without its title and its empty rows and unnamed columns.
 
     A cell of a CSV file is text, and a gap is "". Given the header, `numbers` may choose
     columns to be read as numbers where they can be. `names` are column names to expect, which
-    help to find the header. `book.xlsx#name` reads one sheet of a workbook. `coded` lets columns
-    come as categoricals, which is faster where cells recur.
+    help to find the header. `book.xlsx#name` reads one sheet of a workbook.
     `attrs["typed"]` says whether the format tells the number 1 from the text "1".
     """
     with about(path):
@@ -69,8 +67,7 @@ def read_table(
             elif suffix in (".json", ".jsonl", ".ndjson"):
                 frame = _read_json(data.decode(encoding).lstrip("\ufeff"))
             else:
-                data = data if encoding == "utf-8" else data.decode(encoding).encode()
-                frame = read_delimited(data, names, numbers, coded)
+                frame = read_delimited(io.TextIOWrapper(io.BytesIO(data), encoding), names, numbers)
         except UnicodeError:
             raise ValueError(
                 f"The file is not {encoding} text. Save it as 'CSV UTF-8', or name its encoding "

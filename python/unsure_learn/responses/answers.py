@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from unsure_core._factorize import sort_by
 from unsure_learn._typing import Array, Floats
 from unsure_learn.responses.columns import Columns, answer_columns
 from unsure_learn.responses.confidence import probabilities
@@ -96,11 +95,9 @@ class Responses:
         pair = row.astype(np.int64) * sizes["annotator"] + annotator
         if (pair[1:] > pair[:-1]).all():
             return y
-        order = np.arange(len(row), dtype=np.int32)
         nobody = y.annotators == ANONYMOUS if y.annotators.dtype.kind in "OU" else np.array([])
-        if nobody.any():  # these all stand, sorted so that the order of the rows changes nothing
-            order = sort_by(code * nobody[annotator], sizes["code"], order)
-        order = sort_by(row, sizes["row"], sort_by(annotator, sizes["annotator"], order))
+        # Unnamed answers all stand, sorted so that the order of the rows changes nothing.
+        order = np.lexsort((code * nobody[annotator], pair) if nobody.any() else (pair,))
         pair = pair[order]
         last = np.append(pair[1:] != pair[:-1], True)
         if nobody.any():

@@ -6,8 +6,9 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from unsure_core._factorize import recode
 from unsure_learn._typing import Array
 from unsure_learn.responses.values import as_array, factorize, fold, listed, text_of, texts_of
 
@@ -69,22 +70,16 @@ def encode_ids(values: Any, *, typed: bool = True) -> tuple[Array, Array]:
     if (numbers := as_integers(ids)) is not None:
         keep_text = typed and all(isinstance(value, str) for value in distinct[present])
         ids, keys = ids if keep_text else numbers, numbers
-    if (keys[1:] > keys[:-1]).all():
-        return _recode(codes, present, np.arange(len(ids)), len(distinct)), ids
-    if numbers is None:
-        cells = keys.tolist()  # a list sorts text several times faster than an array does
-        order = np.array(sorted(range(len(cells)), key=cells.__getitem__), np.intp)
-    else:
-        order = numbers.argsort()
+    order = pc.sort_indices(pa.array(keys)).to_numpy() if len(keys) else present
     ids = ids[order]
-    new = np.append(True, ids[1:] != ids[:-1])
+    new = np.append(True, ids[1:] != ids[:-1])[: len(ids)]
     return _recode(codes, present[order], new.cumsum() - 1, len(distinct)), ids[new]
 
 
 def _recode(codes: Array, old: Array, new: Array, size: int) -> Array:
     table = np.full(size + 1, -1, np.int32)
     table[old] = new
-    return recode(codes, table)
+    return table[codes]
 
 
 def encode_annotators(values: Any, *, typed: bool = True) -> tuple[Array, Array]:

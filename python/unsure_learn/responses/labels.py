@@ -9,7 +9,6 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from unsure_core._factorize import recode
 from unsure_learn._typing import Array
 from unsure_learn.responses.values import factorize, fold, listed, text_of
 
@@ -100,7 +99,7 @@ def encode_labels(values: Any, unsure_label: Any = None, *, typed: bool = True) 
         if len(distinct) > MAX_CLASSES:
             raise _too_many(distinct)
         order = distinct.argsort()
-        return Labels(recode(codes, order.argsort().astype(np.int32)), distinct[order], {}, False)
+        return Labels(order.argsort().astype(np.int32)[codes], distinct[order], {}, False)
 
     cells = distinct.tolist()
     groups: dict[str, list[int]] = {}
@@ -129,8 +128,8 @@ def encode_labels(values: Any, unsure_label: Any = None, *, typed: bool = True) 
         for position in group:
             table[position] = code
     if unsure_label is None or len(unsure_keys) > 1:
-        _name_lookalikes(classes, spellings.get(UNSURE, []))
-    return Labels(recode(codes, np.array(table, np.int32)), classes[order], spellings, has_gaps)
+        _name_lookalikes(classes[order], spellings.get(UNSURE, []))
+    return Labels(np.array(table, np.int32)[codes], classes[order], spellings, has_gaps)
 
 
 def _classes(

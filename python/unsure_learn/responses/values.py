@@ -6,8 +6,8 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from unsure_core._factorize import number_values, recode
 from unsure_learn._typing import Array
 
 ZERO_WIDTH = "\u200b\ufeff"
@@ -21,7 +21,9 @@ def as_frame(table: Any) -> pd.DataFrame:
     """A pandas frame from a pandas or Polars frame, a dict of columns or a list of records."""
     if isinstance(table, pd.DataFrame):
         return table
-    if hasattr(table, "get_columns"):  # Polars, whose own conversion needs pyarrow
+    if hasattr(
+        table, "get_columns"
+    ):  # Polars, whose own conversion makes floats of ids beside gaps
         return pd.DataFrame({column.name: _from_polars(column) for column in table.get_columns()})
     return pd.DataFrame(table)
 
@@ -53,18 +55,12 @@ def factorize(values: Any) -> tuple[Array, Array]:
     """New int32 codes, and the distinct values. A gap is -1, or a value whose `text_of` is ""."""
     if not isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
         values = as_array(values).ravel()
-        if values.dtype.kind in "biufUS" and len(values):
-            return number_values(values)
-    elif isinstance(values.dtype, pd.CategoricalDtype):
-        values = getattr(values, "array", values)
-        codes, distinct = values.codes.astype(np.int32), np.asarray(values.categories)
-        used = np.zeros(len(distinct) + 1, bool)
-        used[codes] = True
-        if used[:-1].all():
-            return codes, distinct
-        return recode(codes, np.append(used[:-1].cumsum() - 1, -1).astype(np.int32)), distinct[
-            used[:-1]
-        ]
+        if values.dtype.kind in "US" and values.size:  # pandas would make an object of each
+            cells = [None, pa.py_buffer(values.view(np.uint8))]
+            coded = pa.Array.from_buffers(pa.binary(values.itemsize), len(values), cells)
+            coded = coded.dictionary_encode()
+            distinct = np.frombuffer(b"".join(coded.dictionary.to_pylist()), values.dtype)
+            return np.array(coded.indices), distinct
     try:
         codes, distinct = pd.factorize(values)
     except TypeError as error:
@@ -85,7 +81,7 @@ def text_of(value: Any) -> str:
     return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
 
 
-def _cells(column: Any) -> tuple[Array, Array]:
+def distinct_cells(column: Any) -> tuple[Array, Array]:
     """As `factorize`, but if a cell is a list or a record, each cell stands alone."""
     try:
         return factorize(column)
@@ -97,32 +93,14 @@ def _cells(column: Any) -> tuple[Array, Array]:
 
 def mapped(column: Any, function: Callable[[Any], Any]) -> Array:
     """`function` of each cell, called once for each distinct one."""
-    codes, distinct = _cells(column)
+    codes, distinct = distinct_cells(column)
     return np.fromiter(map(function, [*distinct, None]), object, len(distinct) + 1)[codes]
 
 
 def filled(column: Any) -> Array:
     """Whether each cell is more than a gap."""
-    codes, distinct = _cells(column)
+    codes, distinct = distinct_cells(column)
     return np.append(texts_of(distinct) != "", False)[codes]
-
-
-def text_codes(column: Any) -> tuple[Array, Array]:
-    """Codes (-1 for a gap) into the distinct texts of a column."""
-    codes, distinct = _cells(column)
-    same, texts = pd.factorize(np.append("", texts_of(distinct)))
-    return same[codes + 1] - 1, texts[1:]
-
-
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """The rows of a table, each without the fields that it lacks."""
-    names = list(frame.columns)
-    return [
-        {name: cell for name, cell, there in zip(names, row, present, strict=True) if there}
-        for row, present in zip(
-            frame.to_numpy(object).tolist(), frame.notna().to_numpy().tolist(), strict=True
-        )
-    ]
 
 
 def texts_of(values: Array) -> Array:

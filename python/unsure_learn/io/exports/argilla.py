@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unsure_learn.io.cells import records
 from unsure_learn.io.exports.base import ANSWER, SKIPPED, Entry, Export
-from unsure_learn.responses.values import records
 
 _FATES = {"discarded": SKIPPED, "draft": "draft"}
 _NO_FIELD = re.compile(

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from unsure_learn.io.cells import records, text_codes
 from unsure_learn.io.exports.base import ANSWER, SKIPPED, UNASKED, Entry, Export
 from unsure_learn.responses.layout import CONTENT, column_key
-from unsure_learn.responses.values import factorize, filled, records, text_codes, text_of
+from unsure_learn.responses.values import factorize, filled, text_of
 
 _BOOKKEEPING = (
     *("id", "annotator", "annotationid", "createdat", "updatedat", "leadtime"),

@@ -4,9 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from unsure_learn.io.cells import records
 from unsure_learn.io.exports.base import ANSWER, SKIPPED, Entry, Export
 from unsure_learn.responses.labels import UNSURE, is_unsure, label_key
-from unsure_learn.responses.values import records, text_of
+from unsure_learn.responses.values import text_of
 
 _FIELDS: tuple[str, ...] = ("text", "image", "html", "id")
 _FATES = {"accept": ANSWER, "reject": ANSWER, "ignore": SKIPPED}
