@@ -12,7 +12,7 @@ class Regression(Objective):
     ) -> None: ...
     def fit(self, start: NDArray[np.float64], tol: float) -> NDArray[np.float64]: ...
 
-class Refits(Regression):
+class TrialFits(Regression):
     risk: float
     theta: NDArray[np.float64]
     def __init__(

@@ -184,7 +184,7 @@ cdef class Regression(Objective):
         _centre(&v[0], self.d + 1, self.k)
 
 
-cdef class Refits(Regression):
+cdef class TrialFits(Regression):
     """Refits from the minimum with one label changed. A row whose targets are 0 waits for a label.
 
     One label moves the Hessian little, so all refits share one preconditioner: its diagonal blocks,

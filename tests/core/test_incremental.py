@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
-from unsure_core._incremental import Refits, Regression, invert
+from unsure_core._incremental import Regression, TrialFits, invert
 from unsure_learn.optimize.matrix import as_matrix
 
 
@@ -19,7 +19,12 @@ def problem(d, store=np.asarray):
     X, pool, y = X[:150], X[150:], np.r_[-1, y[1:150]]
     targets, penalty = y[:, None] == np.arange(4), np.r_[np.full(d, 2.0), 1e-8]
     start = np.zeros((d + 1, 4))
-    return X, y, pool, Refits(as_matrix(store(X)), targets, as_matrix(store(pool)), start, penalty)
+    return (
+        X,
+        y,
+        pool,
+        TrialFits(as_matrix(store(X)), targets, as_matrix(store(pool)), start, penalty),
+    )
 
 
 @pytest.mark.parametrize("d", [6, 140])

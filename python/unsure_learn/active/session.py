@@ -12,8 +12,8 @@ import pandas as pd
 
 from unsure_learn._typing import Array, Features, Floats
 from unsure_learn.active import inputs, tables
-from unsure_learn.active.accuracy import accuracy_by_round
-from unsure_learn.active.desk import Desk
+from unsure_learn.active.audit import accuracy_by_round
+from unsure_learn.active.dispatcher import Dispatcher
 from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.model import Model
 from unsure_learn.active.queries import Annotator, Feedback, Query
@@ -90,15 +90,15 @@ class Session:
     def _start(self, journal: Journal, strategy: Strategy | None) -> None:
         with journal.transaction():
             self.strategy = registry.resume(journal.settings["strategy"], strategy)
-            self._journal, self._desk = journal, Desk(journal, self.strategy)
+            self._journal, self._dispatcher = journal, Dispatcher(journal, self.strategy)
         self.path = journal.store.folder
-        self.classes_ = np.array(self._desk.classes.labels)
+        self.classes_ = np.array(self._dispatcher.classes.labels)
 
     def ask(self, annotator: Annotator) -> Query | None:
         """This labeller's open query, else a new one, or None if nothing is left for them."""
         annotator = inputs.check_annotator(annotator)
         with self._journal.transaction(write=True, durable=False):
-            return self._desk.ask(annotator)
+            return self._dispatcher.ask(annotator)
 
     def tell(self, query: Query, label: Any, *, seconds: float | None = None) -> Feedback:
         """Record a class or UNSURE. In a project, the answer is on disk when this returns.
@@ -107,18 +107,18 @@ class Session:
         """
         seconds = inputs.check_number("seconds", seconds, 0)
         with self._journal.transaction(write=True):
-            return self._desk.tell(query, label, seconds)
+            return self._dispatcher.tell(query, label, seconds)
 
     def undo(self, annotator: Annotator) -> Query:
         """Take back this labeller's last answer, unless it was to gold, and reopen its query."""
         annotator = inputs.check_annotator(annotator)
         with self._journal.transaction(write=True):
-            return self._desk.undo(annotator)
+            return self._dispatcher.undo(annotator)
 
     def abandon(self, query: Query) -> None:
         """Put an open query's item back in the pool."""
         with self._journal.transaction(write=True):
-            self._journal.close(self._desk.open_query(query).annotator)
+            self._journal.close(self._dispatcher.open_query(query).annotator)
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -129,12 +129,12 @@ class Session:
     def find(self, annotator: Annotator, id: int) -> Query | None:
         """This labeller's open or answered query with a given id."""
         with self._journal.transaction():
-            return self._desk.find(inputs.check_annotator(annotator), id)
+            return self._dispatcher.find(inputs.check_annotator(annotator), id)
 
     def last_answered(self, annotator: Annotator) -> Query | None:
         """The query of this labeller's last answer."""
         with self._journal.transaction():
-            return self._desk.answered(inputs.check_annotator(annotator))
+            return self._dispatcher.answered(inputs.check_annotator(annotator))
 
     def n_answers(self, annotator: Annotator | None = None) -> int:
         """How many answers stand: everybody's, or one labeller's."""
@@ -155,20 +155,20 @@ class Session:
         """Make rows gold, or correct their labels or explanations."""
         with self._journal.transaction(write=True) as ledger:
             n_items = len(ledger.pool.gold)
-            gold = inputs.check_gold(gold, self._desk.classes, n_items)
+            gold = inputs.check_gold(gold, self._dispatcher.classes, n_items)
             self._journal.extend(None, gold, inputs.check_explanations(explanations, n_items))
 
     def gold(self) -> dict[int, tuple[Any, str | None]]:
         """The label and explanation of each gold row."""
         with self._journal.transaction() as ledger:
-            label, why = self._desk.classes.label, self._journal.explanation
+            label, why = self._dispatcher.classes.label, self._journal.explanation
             rows = ledger.pool.gold_rows.tolist()
             return {row: (label(ledger.pool.gold[row]), why(row)) for row in rows}
 
     def prepare(self) -> None:
         """Do now what the first `ask` would wait for. This changes no query."""
         with self._journal.transaction():
-            self._desk.refits.prepare(self._journal.evidence())
+            self._dispatcher.refits.prepare(self._journal.evidence())
 
     def evidence(self) -> Evidence:
         """The items, gold and answers as a strategy sees them."""
@@ -178,7 +178,7 @@ class Session:
     def model(self) -> Model:
         """The classifier, fitted to every answer so far. Asking for it changes no later query."""
         with self._journal.transaction():
-            refits, data = self._desk.refits, self._journal.evidence()
+            refits, data = self._dispatcher.refits, self._journal.evidence()
             previous = refits.model
         return refits.fresh(data, previous)
 
@@ -198,14 +198,14 @@ class Session:
 
         `overruled` marks the items where somebody's sure answer differs from the label.
         """
-        return tables.labels_frame(self.strategy, self.model(), self._desk.classes)
+        return tables.labels_frame(self.strategy, self.model(), self._dispatcher.classes)
 
     def history(self, *, times: bool = False) -> pd.DataFrame:
         """Every answer in order: item, annotator, kind, label; with `times`, seconds and time."""
         with self._journal.transaction() as ledger:
             answers, people = self._journal.evidence().answers, list(ledger.annotators)
             clock = np.reshape(self._journal.times() if times else [], (-1, 2))
-        frame = tables.history_frame(answers, people, self._desk.classes)
+        frame = tables.history_frame(answers, people, self._dispatcher.classes)
         if times:
             frame["seconds"] = clock[:, 0]
             frame["time"] = pd.to_datetime(clock[:, 1], unit="s", utc=True).round("ms")

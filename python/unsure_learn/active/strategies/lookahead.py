@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from sklearn.utils.extmath import safe_sparse_dot
 
-from unsure_core._incremental import Refits
+from unsure_core._incremental import TrialFits
 from unsure_learn._typing import Features, Floats, Ints
 from unsure_learn.active.model import Model, Targets, penalties
 from unsure_learn.active.space import space_of, unlabelled
@@ -34,7 +34,7 @@ class Lookahead:
             X, self._pool, coef = _in_span(X, self._pool, theta[:-1])
             theta = np.vstack([coef, theta[-1]])
         penalty = penalties(model.alpha, X.shape[1])
-        self._refits = Refits(as_matrix(X), mass, as_matrix(self._pool), theta, penalty)
+        self._trials = TrialFits(as_matrix(X), mass, as_matrix(self._pool), theta, penalty)
 
     def expected_gain(self, row: int, proba: Floats) -> float:
         """R − Σ_y p(y) R(θ with `row` labelled y), with R = Σ (1 − max p) over the pool."""
@@ -42,22 +42,22 @@ class Lookahead:
         for label in np.flatnonzero(proba > 1e-5).tolist():
             # An unlikely label's error counts for little, so its refit may stop sooner.
             gap = self._gap / max(proba[label] * len(proba), 0.1) ** 2
-            gain += proba[label] * (self._refits.risk - self._refits.risk_after(index, label, gap))
+            gain += proba[label] * (self._trials.risk - self._trials.risk_after(index, label, gap))
         return float(gain)
 
     def worth(self, row: int) -> float:
         """R(θ without `row`) − R."""
         index = int(self._rows.searchsorted(row))
-        return self._refits.risk_after(index, -1, self._gap / 10) - self._refits.risk
+        return self._trials.risk_after(index, -1, self._gap / 10) - self._trials.risk
 
     def changes(self, row: int, label: int) -> int:
         """How many predictions in the unlabelled pool change if `row` gets this label."""
-        theta = self._refits.refit(int(self._rows.searchsorted(row)), label, self._gap)
+        theta = self._trials.refit(int(self._rows.searchsorted(row)), label, self._gap)
         return int(np.count_nonzero(self._predict(theta) != self._predictions))
 
     @cached_property
     def _predictions(self) -> Ints:
-        return self._predict(self._refits.theta)
+        return self._predict(self._trials.theta)
 
     def _predict(self, flat: Floats) -> Ints:
         theta = flat.reshape(self._pool.shape[1] + 1, -1)

@@ -15,7 +15,7 @@ from unsure_learn.active.turn import Turn
 from unsure_learn.optimize.threads import Workers
 
 
-class Desk:
+class Dispatcher:
     """Use everything here inside a transaction of the journal."""
 
     def __init__(self, journal: Journal, strategy: Strategy) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from unsure_learn._typing import Array
 from unsure_learn.active.evidence import Evidence, Pool
 from unsure_learn.active.strategies.strategy import Strategy
+from unsure_learn.evaluation.intervals import wilson
 from unsure_learn.optimize.multinomial import Linear
 from unsure_learn.optimize.threads import Workers
 
@@ -37,7 +38,7 @@ def accuracy_by_round(data: Evidence, strategy: Strategy) -> pd.DataFrame:
             if test.any():
                 fit = _fit(data, pool, hidden, size, strategy)
                 right += (fit.scores(data.X[rows[test]]).argmax(axis=1) == truth[test]).sum()
-        table.append((size, right / len(rows), *_wilson(right, len(rows)), len(rows), against))
+        table.append((size, right / len(rows), *wilson(right, len(rows)), len(rows), against))
     return pd.DataFrame(table, columns=_COLUMNS)
 
 
@@ -73,8 +74,3 @@ def _fit(data: Evidence, pool: Pool, hidden: Array, size: int, strategy: Strateg
     for stale in list(fits)[:-16]:
         fits.pop(stale, None)
     return fit
-
-
-def _wilson(right: int, n: int, z: float = 1.96) -> tuple[float, float]:
-    half = z * np.sqrt(right * (n - right) / n + z**2 / 4)
-    return (right + z**2 / 2 - half) / (n + z**2), (right + z**2 / 2 + half) / (n + z**2)
