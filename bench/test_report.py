@@ -14,8 +14,8 @@ from bench import crowd_data
 from bench.conftest import best_time, peak_memory
 from unsure_learn import CrowdClassifier, Responses
 from unsure_learn.crowd import fleiss_kappa, near_to_far
+from unsure_learn.crowd.verdicts import FEWEST_ANSWERS
 from unsure_learn.report import Report
-from unsure_learn.report.people import FEWEST_ANSWERS
 
 
 def simulate(n_items, n_features, n_people, n_classes):

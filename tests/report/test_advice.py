@@ -30,21 +30,22 @@ def test_each_kind_of_useless_annotator_is_named_first():
     table["same"], table["shrug"] = "b", "?"
     table["swapped"] = table["p0"].map({"a": "b", "b": "a"})
     found = report(table)
-    assert {found.y.annotators[place]: why for place, why in found.concerns.items()} == {
-        "random": "little better than guessing",
-        "same": "nearly always 'b'",
-        "shrug": "mostly unsure",
-        "swapped": "worse than guessing",
+    named = found.annotators[found.annotators["verdict"] != "sound"].set_index("annotator")
+    assert (named["verdict"] + ": " + named["reason"].str[:21]).to_dict() == {
+        "random": "careless: Seems to guess on man",
+        "same": "careless: Nearly always answers",
+        "shrug": "often unsure: Unsure of 100% of the",
+        "swapped": "careless: Does worse than guess",
     }
-    assert found.steps[0].action.startswith("Check the work of 4 annotators")
-    assert "33.3% of the answers" in found.steps[0].reason
+    assert found.steps[0].action.startswith("Check the work of 3 annotators")
+    assert "25.0% of the answers" in found.steps[0].reason
 
 
 @pytest.mark.parametrize("shares", [(0.5, 0.5), (0.93, 0.07), (0.4, 0.3, 0.3)])
 def test_honest_annotators_with_few_answers_are_not_accused(shares):
     table = crowd(0, shares, n_items=400, n_people=100)
     table = table.mask(np.random.default_rng(0).random(table.shape) > 0.04)
-    assert len(report(table).concerns) <= 1
+    assert len(report(table).careless) <= 1
 
 
 def test_low_agreement_asks_for_better_instructions():

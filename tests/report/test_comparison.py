@@ -33,7 +33,9 @@ def test_the_baseline_is_as_good_as_scikit_learns_whatever_the_units():
     expected = cross_val_score(LogisticRegressionCV(Cs=4, cv=3), scale(X), y, cv=3).mean()
     assert found.table.loc["baseline", "agreement"] == pytest.approx(expected, abs=0.02)
     assert found.table.loc["commonest", "agreement"] == np.bincount(y).max() / 600
-    assert found.by_class @ np.bincount(y) / 600 == pytest.approx(found.table["agreement"].iloc[0])
+    assert found.classes["recall"] @ np.bincount(y) / 600 == pytest.approx(
+        found.table["agreement"].iloc[0]
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from unsure_learn._typing import Floats
 from unsure_learn.responses.values import listed
@@ -18,7 +19,7 @@ CARELESS, OFTEN_UNSURE, TOO_FEW, SOUND = VERDICTS = (
 #: Nobody is judged on fewer answers.
 FEWEST_ANSWERS = 10
 #: A careless annotator's sure answers have under this share of a good annotator's skill.
-LOW_SKILL = 0.5
+LOW_SKILL = 2 / 3
 #: Often unsure is at least this share of one's answers, and twice the other annotators' share.
 OFTEN = 0.25
 
@@ -51,9 +52,13 @@ def judge_annotators(model: Any) -> pd.DataFrame:
     skill = (accuracy - habits @ shares) / room
 
     enough = answers * (1 - rate) > FEWEST_ANSWERS - 0.5
-    good = np.quantile(skill[enough], 0.75, method="higher") if enough.any() else 0.0
+    # The best of a crowd are partly the lucky, so each is taken at one standard error less.
+    modest = (skill - (accuracy - low) / room / 2)[enough]
+    good = np.quantile(modest, 0.75, method="higher") if enough.any() else 0.0
     weak = (skill < LOW_SKILL * good) & (good > 0.1)
-    clear = skill + (high - accuracy) / room < good
+    # The interval widens with the crowd, or some of every large crowd would be accused by chance.
+    widening = ndtri(0.05 / max(enough.sum(), 2)) / ndtri(0.025)
+    clear = skill + widening * (high - accuracy) / room < good
     careless = enough & weak & (clear | (table["careless"].to_numpy() > 0.9))
     others = (answers @ rate - answers * rate) / np.maximum(answers.sum() - answers, 1)
     unsure = (answers >= FEWEST_ANSWERS) & (rate >= np.maximum(OFTEN, 2 * others))
@@ -82,7 +87,7 @@ def _reason(
     if verdict == CARELESS and habit.max() >= 0.9:
         return f"Nearly always answers {listed([classes[habit.argmax()]])}, whatever the item."
     if verdict == CARELESS:
-        how = "Does worse than guessing" if skill < -0.25 else "Seems to guess on most items"
+        how = "Does worse than guessing" if skill < -0.25 else "Seems to guess on many items"
         return f"{how}: {right}" + (f", against {typical:.0%} for others." if typical > 0 else ".")
     if verdict == OFTEN_UNSURE:
         known = answers * (1 - unsure_rate) >= FEWEST_ANSWERS

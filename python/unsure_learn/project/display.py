@@ -21,6 +21,10 @@ READABLE = ("numbers", "category", "text", "dates")
 MOST_NUMBERS = 50
 
 
+class NothingToShow(ValueError):
+    """The items have no column that a person can read."""
+
+
 def _names_files(column: pd.Series) -> bool:
     cells = list(filter(None, map(text_of, column.iloc[:1000])))
     return bool(cells) and all(c.lower().endswith(IMAGE_SUFFIXES) and "://" not in c for c in cells)
@@ -50,7 +54,7 @@ class Display(NamedTuple):
                 enough = image or "text" in kinds.values()
                 names = rest if enough else rest + numbers[:MOST_NUMBERS]
         if not (image or names):
-            raise ValueError("No column of the items is fit to show. Name one with `show=`.")
+            raise NothingToShow("No column of the items is fit to show. Name one with `show=`.")
         texts = [name for name in names if kinds[name] == "text"]
         text = texts[0] if len(texts) == 1 else None
         return cls(image, text, [name for name in names if name != text])

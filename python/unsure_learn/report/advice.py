@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from unsure_learn.crowd.verdicts import CARELESS, OFTEN_UNSURE
+from unsure_learn.project.quality import Accuracy
 from unsure_learn.report.findings import Findings
-from unsure_learn.report.words import counted, percent, points
+from unsure_learn.report.words import counted, distinct, percent, points
 from unsure_learn.responses.values import listed
 
 #: Under this kappa, the task itself needs attention.
@@ -15,6 +18,10 @@ LOW_KAPPA = 0.4
 NEAR_AUC = 0.6
 #: A class with fewer items is too rare to learn.
 RARE_ITEMS = 10
+#: How many annotators a step names.
+NAMED = 2
+MEASURE = "Have a random sample of the items labelled, to measure the classifier."
+UNRELIABLE = "Do not rely on the classifier yet: try other features, or more items."
 
 
 class Step(NamedTuple):
@@ -26,25 +33,37 @@ class Step(NamedTuple):
 
 
 def next_steps(report: Findings) -> list[Step]:
-    """The most pressing first."""
-    rules = (_annotators, _task, _items, _classifier, _rare_classes, _unsure_option)
-    return [step for rule in rules for step in rule(report)]
+    """The gravest first."""
+    rules = (_careless, _task, _items, _classifier, _rare_classes, _often_unsure, _unsure_option)
+    steps = [step for rule in rules for step in rule(report)]
+    return sorted(steps, key=lambda step: step.action != UNRELIABLE)
 
 
-def _annotators(report: Findings) -> Iterator[Step]:
-    if not report.concerns:
-        return
-    y, places = report.y, list(report.concerns)
-    kinds: dict[str, list[int]] = {}
-    for place, concern in report.concerns.items():
-        kinds.setdefault(concern, []).append(place)
-    named = [f"{why}: {listed(y.annotators[who], 4)}." for why, who in kinds.items()]
-    yield Step(
-        f"Check the work of {counted(len(places), 'annotator')} before you pay for more of it.",
-        f"It makes up {percent(np.isin(y.annotator, places).mean(), 1)} of the answers. "
-        + " ".join(text[0].upper() + text[1:] for text in named[:4]),
-        "annotators",
-    )
+def _named(report: Findings, verdict: str) -> tuple[pd.DataFrame, str]:
+    """The annotators with a verdict, and the reasons for the first of them."""
+    found = report.annotators[report.annotators["verdict"] == verdict]
+    names = distinct(found["annotator"][:NAMED], 40).values()
+    said = [f"{name!r}: {why}" for name, why in zip(names, found["reason"], strict=False)]
+    more = [f"The annotators' table has {len(found) - NAMED:,} more."] * (len(found) > NAMED)
+    return found, " ".join(said + more)
+
+
+def _careless(report: Findings) -> Iterator[Step]:
+    found, reasons = _named(report, CARELESS)
+    if len(found):
+        share = percent(found["answers"].sum() / len(report.y.code), 1)
+        yield Step(
+            f"Check the work of {counted(len(found), 'annotator')} before you pay for more of it.",
+            f"It makes up {share} of the answers. {reasons}",
+            "annotators",
+        )
+
+
+def _often_unsure(report: Findings) -> Iterator[Step]:
+    found, reasons = _named(report, OFTEN_UNSURE)
+    if len(found):
+        action = f"Ask {counted(len(found), 'annotator')} what would help them to decide."
+        yield Step(action, reasons, "annotators")
 
 
 def _task(report: Findings) -> Iterator[Step]:
@@ -69,7 +88,7 @@ def _task(report: Findings) -> Iterator[Step]:
 
 def _items(report: Findings) -> Iterator[Step]:
     doubt = 1 - report.consensus["confidence"].to_numpy()
-    unsettled, blank = doubt[report.unsettled], int(np.isnan(doubt).sum())
+    unsettled, blank = doubt[report.unsettled], report.n_blank
     reasons = []
     if len(unsettled):
         reasons.append(
@@ -91,6 +110,9 @@ def _classifier(report: Findings) -> Iterator[Step]:
         reason = "A fit with features gives a classifier, and a second opinion on every answer."
         yield Step("Add features, if the items have any.", reason, "classifier")
         return
+    if report.accuracy:
+        yield _by_accuracy(report.accuracy, report.class_sizes.max() / report.class_sizes.sum())
+        return
     found = report.comparison
     if found is None:
         reason = "There are too few to test the classifier on items that it has not seen."
@@ -99,8 +121,11 @@ def _classifier(report: Findings) -> Iterator[Step]:
     ours, table = found.table.loc["method"], found.table["agreement"]
     beside = f"always giving the commonest class gets {percent(table['commonest'], 1)}"
     people = f"two people agree {percent(report.pair_agreement, 1)} of the time"
-    if found.lead("commonest") < 1:
-        action = "Do not rely on the classifier yet: try other features, or more items."
+    if report.asked_hard_items:
+        action = MEASURE
+        beside = "the answered items are harder than the rest, so it is likely to do better"
+    elif found.lead("commonest") < 1:
+        action = UNRELIABLE
     elif found.lead("baseline") < 0:
         action = "Compare other methods before you settle on this classifier."
         beside = f"a logistic regression gets {percent(table['baseline'], 1)}"
@@ -115,6 +140,20 @@ def _classifier(report: Findings) -> Iterator[Step]:
         action, beside = "Use the classifier: it is about as good as one more annotator.", people
     reason = f"It agrees with {percent(ours.agreement, 1)} of held-out answers; {beside}."
     yield Step(action, reason, "classifier")
+
+
+def _by_accuracy(accuracy: Accuracy, commonest: float) -> Step:
+    if accuracy.low > commonest:
+        action = "Use the classifier, if its accuracy is enough for you."
+    else:
+        # An interval that holds both chance and a good classifier says only that it is too wide.
+        action = UNRELIABLE if accuracy.high < (1 + commonest) / 2 else MEASURE
+    reason = (
+        f"It is right on about {percent(accuracy.value)} of the project's items "
+        f"({percent(accuracy.low)} to {percent(accuracy.high)}); the commonest class has "
+        f"{percent(commonest)} of the answered ones."
+    )
+    return Step(action, reason, "classifier")
 
 
 def _rare_classes(report: Findings) -> Iterator[Step]:

@@ -16,6 +16,7 @@ from unsure_learn.crowd import NearToFar, near_to_far
 from unsure_learn.crowd.agreement import class_scores, score_gaps
 from unsure_learn.crowd.inputs import known_rows, sure_only
 from unsure_learn.crowd.tables import Z_95
+from unsure_learn.evaluation import class_table
 from unsure_learn.optimize.folds import SAMPLE_ROWS, assign_folds, bounded_sample, row_groups
 from unsure_learn.optimize.threads import Workers
 from unsure_learn.report.baseline import tuned_logistic
@@ -45,17 +46,21 @@ class Comparison:
     table : frame of agreement and margin, and of the method's lead over the row and lead_margin
         Its rows are "method", "without_unsure" (where the method uses them), "baseline" (a tuned
         logistic regression on the sure answers) and "commonest". Margins give 95% intervals.
-    by_class : the method's agreement with the answers of each class
+    classes : frame of each class's precision, recall and f1, against gold or else the majority
     near_to_far : where the held-out unsure answers lie
     n_folds, n_trained, n_held : folds run, items in each refit, and items held out in all
     """
 
     table: pd.DataFrame
-    by_class: Floats
+    classes: pd.DataFrame
     near_to_far: NearToFar
     n_folds: int
     n_trained: int
     n_held: int
+
+    @property
+    def macro_f1(self) -> float:
+        return float(self.classes["f1"].mean())
 
     def lead(self, row: str) -> int:
         """1 if the method is clearly better than that row, -1 if clearly worse, else 0."""
@@ -64,10 +69,19 @@ class Comparison:
 
 
 def compare(
-    estimator: Any, X: Features, y: Responses, gold: Ints, ablate: bool, progress: Progress
+    estimator: Any,
+    X: Features,
+    y: Responses,
+    gold: Ints,
+    trusted: Array,
+    ablate: bool,
+    progress: Progress,
 ) -> Comparison | None:
-    """None if the answers are too few. `ablate` adds the same method without unsure answers."""
-    groups, votes = row_groups(X), y.counts()[:, :-1]
+    """None if the answers are too few. `ablate` adds the same method without unsure answers.
+
+    Every model learns from all the answers, and is scored on those that are `trusted`.
+    """
+    groups, votes = row_groups(X), y.select(trusted).counts()[:, :-1]
     if groups.max() + 1 < FEWEST_ITEMS:
         return None
     splits = _splits(groups, votes, len(y.code))
@@ -99,21 +113,27 @@ def compare(
         )
     right = votes[held, labels]
     share = partial(_share, sizes=votes[held].sum(axis=1), groups=groups[held])
-    with np.errstate(invalid="ignore"):
-        by_class = np.bincount(labels[0], right[0], len(y.classes)) / votes[held].sum(axis=0)
     return Comparison(
         pd.DataFrame(
             [(*share(row), *share(right[0] - row)) for row in right],
             list(learners),
             ["agreement", "margin", "lead", "lead_margin"],
         ),
-        by_class,
+        _by_class(labels[0], votes[held], gold[held], y.classes),
         # By a boundary that the unsure answers have not pulled towards themselves.
         near_to_far(y[held], gaps[int(ablate)]),
         len(splits),
         len(splits[0][0]),
         len(held),
     )
+
+
+def _by_class(predicted: Ints, votes: Floats, gold: Ints, classes: Array) -> pd.DataFrame:
+    """An item whose vote is tied counts in equal parts for the leading classes."""
+    leading = (votes == votes.max(axis=1, keepdims=True)) & (votes > 0)
+    leading[gold >= 0] = gold[gold >= 0, None] == np.arange(len(classes))
+    rows, truth = np.nonzero(leading)
+    return class_table(truth, predicted[rows], classes, 1 / leading.sum(axis=1)[rows])
 
 
 def _splits(groups: Ints, votes: Floats, n_answers: int) -> list[tuple[Ints, Ints]]:

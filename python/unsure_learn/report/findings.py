@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import mannwhitneyu
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from unsure_learn._typing import Features, Ints, Progress
+from unsure_learn.active import expected_changes
 from unsure_learn.crowd import SSPC, CrowdClassifier, NearToFar, fleiss_kappa, near_to_far
 from unsure_learn.crowd.inputs import check_inputs, known_rows, take
-from unsure_learn.report import people
+from unsure_learn.crowd.verdicts import CARELESS, judge_annotators
+from unsure_learn.features.items import as_items
+from unsure_learn.project.quality import SETTLED, Accuracy, usual_batch
 from unsure_learn.report.comparison import Comparison, compare
+from unsure_learn.report.confusions import Confusions, count_confusions
 from unsure_learn.responses import class_codes
-
-#: A label with less confidence is unsettled.
-SETTLED = 0.8
 
 
 class Findings:
@@ -29,6 +31,8 @@ class Findings:
         y: Any,
         gold: Any = None,
         *,
+        items: Any = None,
+        accuracy: Accuracy | None = None,
         progress: Progress | None = None,
     ) -> None:
         while hasattr(estimator, "steps") or hasattr(estimator, "best_estimator_"):
@@ -48,15 +52,18 @@ class Findings:
         self.crowd = CrowdClassifier(estimator.unsure_label)
         rows, whole, codes = check_inputs(self.crowd, X if self.has_classifier else None, y, gold)
         known = known_rows(whole, codes)
+        self.accuracy = accuracy if self.has_classifier else None
+        self._items = None if items is None else as_items(items)
+        if self._items is not None and len(self._items) != len(whole):
+            raise ValueError(f"items has {len(self._items):,} rows, but y has {len(whole):,}.")
+        self._pool, self._known = X if hasattr(X, "columns") else rows, known
         self.y, self._gold = take(whole, known), codes[known]
         self._X = rows if rows is None or known.all() else rows[known]
         if isinstance(estimator, CrowdClassifier):
             self.crowd = estimator
         else:
             self.crowd.fit(None, y, gold, progress)
-        self.consensus = self._consensus(
-            X if hasattr(X, "columns") else rows, np.flatnonzero(known)
-        )
+        self.consensus = self._consensus(self._pool, np.flatnonzero(known))
         self.n_unsure = int(np.count_nonzero(self.y.code == len(self.y.classes)))
         self.uses_unsure = (
             isinstance(estimator, CrowdClassifier | SSPC) or getattr(estimator, "gamma_", 0) > 0
@@ -84,7 +91,33 @@ class Findings:
             return None
         gold = self._gold if has_fit_parameter(self.estimator, "gold") else np.full(len(self.y), -1)
         ablate = self.uses_unsure and self.n_unsure > 0
-        return compare(self.estimator, self._X, self.y, gold, ablate, self._progress)
+        trusted = ~np.isin(self.y.annotator, self.careless)
+        return compare(self.estimator, self._X, self.y, gold, trusted, ablate, self._progress)
+
+    @cached_property
+    def asked_hard_items(self) -> bool:
+        """Whether the classifier is plainly less sure of the answered items than of the others."""
+        if self._X is None or self._known.all() or not hasattr(self.estimator, "predict_proba"):
+            return False
+        sides = (np.flatnonzero(side) for side in (self._known, ~self._known))
+        samples = (_safe_indexing(self._pool, rows[:: 1 + len(rows) // 2000]) for rows in sides)
+        asked, rest = (self.estimator.predict_proba(X).max(axis=1) for X in samples)
+        test = mannwhitneyu(rest, asked, alternative="greater")
+        return bool(test.pvalue < 0.001 and test.statistic > 0.6 * len(rest) * len(asked))
+
+    @property
+    def next_answers(self) -> int:
+        """The size of the batch that `expected_changes` is about."""
+        return usual_batch(len(self._known))
+
+    @cached_property
+    def expected_changes(self) -> float:
+        return expected_changes(self.crowd, self.next_answers)
+
+    @property
+    def n_blank(self) -> int:
+        """How many items have no label, as they have only unsure answers."""
+        return int(self.consensus["confidence"].isna().sum())
 
     @cached_property
     def near_to_far(self) -> NearToFar:
@@ -133,11 +166,15 @@ class Findings:
         return np.bincount(self._agreed + 1, minlength=len(self.y.classes) + 1)[1:]
 
     @cached_property
-    def confusions(self) -> people.Confusions:
+    def confusions(self) -> Confusions:
         """Everyone's answers against the consensus."""
-        return people.confusions(self._agreed[self.y.row], self.y.code, len(self.y.classes))
+        return count_confusions(self._agreed[self.y.row], self.y.code, len(self.y.classes))
 
     @cached_property
-    def concerns(self) -> dict[int, str]:
-        """What is amiss with each annotator who stands out, by place in `crowd.annotators_`."""
-        return people.concerns(self.y, self.crowd.annotator_report_)
+    def annotators(self) -> pd.DataFrame:
+        return judge_annotators(self.crowd)
+
+    @cached_property
+    def careless(self) -> Ints:
+        """The careless annotators' places in `y.annotators`."""
+        return self.annotators.index[self.annotators["verdict"] == CARELESS].to_numpy()

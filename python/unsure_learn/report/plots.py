@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from unsure_learn.crowd import NearToFar
-from unsure_learn.report.words import shorten
+from unsure_learn.report.words import distinct
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,9 +41,10 @@ def plot_near_to_far(found: NearToFar, ax: "Axes | None" = None) -> "Axes":
     lines = ax.plot(found.curve, color="black", linewidth=2.5, zorder=3)
     lines += ax.plot([0, 1], [0, 1], color="grey", linestyle="--", linewidth=1)
     names = [f"Everyone (AUC {found.auc:.2f})", "Unsure at random"]
-    for colour, (name, curve) in zip(COLOURS, leading_curves(found).iterrows(), strict=False):
+    curves = leading_curves(found)
+    for colour, (_, curve) in zip(COLOURS, curves.iterrows(), strict=False):
         lines += ax.plot(curve, color=colour, linewidth=1.2)
-        names.append(shorten(name, 24))
+    names += distinct(curves.index, 24).values()
     for text in ax.legend(lines, names, loc="lower right", frameon=False).get_texts():
         text.set_parse_math(False)
     ax.set(xlim=(0, 1), ylim=(0, 1.02), xlabel=X_LABEL, ylabel=Y_LABEL)

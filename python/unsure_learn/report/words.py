@@ -1,11 +1,18 @@
 """Numbers and names as the report writes them."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 
-def shorten(name: Any, most: int = 48) -> str:
-    """A long name keeps whole words at both ends, as paths and links differ at the last."""
-    text = str(name)
+def distinct(names: Iterable[Any], most: int) -> dict[Any, str]:
+    """Each name cut in the middle to about `most` characters, unless two would then read alike."""
+    short = {name: _shorten(str(name), most) for name in names}
+    uses = Counter(short.values())
+    return {name: text if uses[text] == 1 else str(name) for name, text in short.items()}
+
+
+def _shorten(text: str, most: int) -> str:
     if len(text) <= most:
         return text
     head, tail = text[: most // 2], text[1 - most // 2 :]
