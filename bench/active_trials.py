@@ -82,7 +82,9 @@ def trial(data, task, team, strategy, seed):
         kind, size, settings = TEAMS[team]
         labellers = [kind(X[rows], y[rows], random_state=r, **settings) for r in rng.spawn(size)]
     gold, strategy = dict(enumerate(y[rows[:n_gold]])), VARIANTS.get(strategy, strategy)
-    session = Session(X[rows], classes, gold, strategy=strategy, random_state=seed, refit_every=1)
+    session = Session(
+        X[rows], classes, gold, strategy=strategy, random_state=seed, refit_every=1, audit=False
+    )
     every = max(5, task.rounds // 20)
     curve = run(
         session, labellers, task.rounds, truth=y[rows], test=(X[test], y[test]), every=every

@@ -22,7 +22,6 @@ from unsure_core._competence import N_SUMS, add_gold
 from unsure_core._distances import distances, impact
 from unsure_learn import Session
 from unsure_learn.active import BALT, Strategy
-from unsure_learn.active.space import space_of, unlabelled
 from unsure_learn.active.strategies.balt import Gains
 from unsure_learn.optimize.matrix import as_matrix
 from unsure_learn.simulate import LearningLabeller, run
@@ -45,8 +44,10 @@ class Project:
 
     def __init__(self, strategy, X, y, n_gold=GOLD):
         gold = dict(enumerate(y[:n_gold]))
-        self.session = Session(X, set(y), gold, strategy=strategy, random_state=0, refit_every=1)
-        self.X = space_of(self.session.evidence())[np.arange(len(X))]
+        self.session = Session(
+            X, set(y), gold, strategy=strategy, random_state=0, refit_every=1, audit=False
+        )
+        self.X = self.session.evidence().space[np.arange(len(X))]
         self.team = [LearningLabeller(X, y, accuracy=0.85, random_state=seed) for seed in range(3)]
 
     def play(self, rounds):
@@ -177,7 +178,7 @@ def test_delta_e_against_full_refits(note):
     def watch(turn, rows):
         competence, labels = BALT().competence(turn.model), turn.data.gold.copy()
         labels[competence.votes.rows] = competence.votes.label
-        pool = project.X[unlabelled(turn.data, len(labels))]
+        pool = project.X[turn.data.unlabelled(len(labels))]
 
         def risk(row=0, label=labels[0]):
             y = np.where(np.arange(len(labels)) == row, label, labels)

@@ -8,7 +8,6 @@ from sklearn.linear_model import LogisticRegression
 
 from unsure_learn import Session
 from unsure_learn.active import BALT
-from unsure_learn.active.space import space_of, unlabelled
 from unsure_learn.active.strategies.balt import Gains
 from unsure_learn.simulate import LearningLabeller, run
 
@@ -26,13 +25,13 @@ class Watched(BALT):
 def full_gains(strategy, turn, rows):
     """Eq 15 to 17, by scikit-learn's fits from scratch."""
     data, competence = turn.data, strategy.competence(turn.model)
-    X, labels = space_of(data)[np.arange(data.n_items)], data.gold.copy()
+    X, labels = data.space[np.arange(data.n_items)], data.gold.copy()
     labels[competence.votes.rows] = competence.votes.label
 
     def risk(row=0, label=labels[0]):
         y = np.where(np.arange(len(X)) == row, label, labels)
         fit = LogisticRegression(C=1 / strategy.penalty, tol=1e-8, solver="newton-cholesky")
-        proba = fit.fit(X[y >= 0], y[y >= 0]).predict_proba(X[unlabelled(data, len(X))])
+        proba = fit.fit(X[y >= 0], y[y >= 0]).predict_proba(X[data.unlabelled(len(X))])
         return (1 - proba.max(axis=1)).sum()
 
     now, proba = risk(), turn.model.proba
@@ -74,7 +73,7 @@ def test_candidates_follow_eq_9_11_and_14(toy):
 
     def check(strategy, turn, _):
         rows, competence = strategy.candidates(turn), strategy.competence(turn.model)
-        H, pool = entropy(turn.model.proba, axis=1), unlabelled(turn.data, 1000)
+        H, pool = entropy(turn.model.proba, axis=1), turn.data.unlabelled(1000)
         assert rows.new == pool[H[pool].argmax()]
         nearness = np.exp(competence.relevance)
         nearness[turn.mine.item[turn.mine.item < 30]] = 0

@@ -56,7 +56,7 @@ def test_adaptive_density_is_the_variance_given_the_rest(toy, sample):
 
 def test_adaptive_asks_the_nominee_with_the_least_expected_error(toy):
     X = scale(toy.X)
-    session, contested = toy.session(X, strategy=AdaptiveAL(penalty=0.02)), 0
+    session, contested = toy.session(X, strategy=AdaptiveAL(penalty=0.02), audit=False), 0
     for _ in range(4):
         labels, (rows, density) = known_labels(session), AdaptiveAL().density(session.evidence())
         proba = refit(X, labels)
@@ -99,7 +99,7 @@ def test_absolute_majority_leaves_a_consistent_answer_alone():
 
 def test_impact_asks_the_vote_that_changes_more_predictions(toy):
     X = scale(toy.X)
-    session = toy.session(X, strategy=Impact(penalty=0.02))
+    session = toy.session(X, strategy=Impact(penalty=0.02), audit=False)
     for turn in range(40):
         labels, (rows, counts) = known_labels(session), sure_votes(session.evidence())
         query, proba, free = session.ask(turn), refit(X, labels), np.flatnonzero(labels < 0)

@@ -91,6 +91,6 @@ def test_steers_away_from_where_nobody_can_answer():
     points = np.random.default_rng(0).normal(size=(400, 2))
     truth = (points[:, 0] > 0) * 1
     known = RecordedLabeller({row: truth[row] for row in np.flatnonzero(points[:, 1] < 0)})
-    session = Session(points, [0, 1], dict(enumerate(truth[:6])), random_state=0)
+    session = Session(points, [0, 1], dict(enumerate(truth[:6])), random_state=0, audit=False)
     run(session, known, 60, every=60)
     assert np.mean(session.history()["label"][20:] == UNSURE) < 0.25

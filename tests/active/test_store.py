@@ -2,6 +2,7 @@ import pickle
 import shutil
 import sqlite3
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -12,7 +13,13 @@ import pytest
 from scipy import sparse
 
 from unsure_learn import UNSURE, Session
-from unsure_learn.active import AlreadyAnswered, Strategy, Uncertainty
+from unsure_learn.active import (
+    AlreadyAnswered,
+    Strategy,
+    Uncertainty,
+    read_gold_labels,
+    read_history,
+)
 from unsure_learn.active.refits import refit_interval
 from unsure_learn.active.strategies.registry import STRATEGIES
 
@@ -105,8 +112,8 @@ def test_what_cannot_be_opened_says_why(toy, tmp_path):
     with pytest.raises(ValueError, match=r"features.*cannot be read"):
         Session.open(tmp_path)
     with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
-    with pytest.raises(ValueError, match=r"format 2.*Upgrade"):
+        db.execute("PRAGMA user_version = 3")
+    with pytest.raises(ValueError, match=r"format 3.*Upgrade"):
         Session.open(tmp_path)
     (tmp_path / "journal.sqlite").write_text("item,label\n" * 100)
     with pytest.raises(ValueError, match="damaged"):
@@ -210,3 +217,36 @@ def test_format_1_opens(tmp_path):
     assert (query.id, query.item) == (5, 5)
     session.tell(query, UNSURE)
     assert session.ask("bob").item != query.item
+
+
+def test_format_1_takes_every_newer_change(tmp_path):
+    shutil.copytree(Path(__file__).parent / "project-v1", tmp_path / "p")
+    before = read_history(tmp_path / "p")
+    with Session.open(tmp_path / "p", machines=["gpt"], overlap=2) as session:
+        session.add_class("centre")
+        session.set_aside("bob")
+        session.add_responses(pd.DataFrame({"item": [3], "annotator": "gpt", "label": "left"}))
+    session = Session.open(tmp_path / "p")
+    assert (session.machines, session.aside, session.overlap) == (["gpt"], ["bob"], 2)
+    assert session.gold() == {0: ("left", "Far left"), 9: ("right", None)}
+    session.bring_back("bob")
+    pd.testing.assert_frame_equal(session.history(times=True, aside=True)[:4], before)
+
+
+def test_answers_and_gold_are_read_without_the_features(toy, tmp_path):
+    with toy.session(path=tmp_path) as session:
+        toy.play(session, 8)
+        history, gold = session.history(times=True, aside=True), session.gold()
+    next(tmp_path.glob("features*")).write_bytes(b"damaged")
+    pd.testing.assert_frame_equal(read_history(tmp_path), history)
+    assert read_gold_labels(tmp_path) == gold
+
+
+@pytest.mark.parametrize("strategy", ["coach", "balt", "adaptive"])
+def test_closing_unmaps_the_features(toy, tmp_path, strategy):
+    session = toy.session(path=tmp_path, strategy=strategy, refit_every=3)
+    toy.play(session, 20)
+    session.labels(), session.estimated_accuracy(), session.crowd()
+    mapped = weakref.ref(session.X.base)
+    session.close()
+    assert mapped() is None

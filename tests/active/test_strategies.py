@@ -41,6 +41,17 @@ def test_a_column_in_other_units_does_not_drown_the_rest(toy, strategy):
 
 
 @every_strategy
+@pytest.mark.parametrize("store", [np.array, sparse.csr_array])
+def test_one_wild_value_in_an_unanswered_row_does_no_harm(strategy, store):
+    X = np.random.default_rng(0).normal(size=(700, 5))
+    y = (X[:, 0] + X[:, 1] > 0) * 1
+    X[299, 0] = 999
+    session = Session(store(X[:300]), [0, 1], dict(enumerate(y[:6])), strategy=strategy)
+    run(session, RecordedLabeller(dict(enumerate(y[:299]))), 60, every=60)
+    assert np.mean(session.predict(X[300:]) == y[300:]) > 0.92
+
+
+@every_strategy
 def test_nobody_is_asked_again_after_unsure_and_unsure_is_no_class(toy, strategy):
     gold = {0: toy.y[0], 1: toy.y[1]}
     session = toy.session(toy.X[:12], gold=gold, strategy=strategy)

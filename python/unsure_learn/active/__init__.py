@@ -1,10 +1,11 @@
 """Active learning: the ask-and-tell `Session`, and the strategies that choose its questions."""
 
 from unsure_learn.active.batch import expected_changes, next_batch
-from unsure_learn.active.evidence import GOLD, NEW, RELABEL, Answers, Evidence
+from unsure_learn.active.evidence import GOLD, IMPORTED, NEW, RELABEL, Answers, Evidence
 from unsure_learn.active.model import Model, Targets, train
 from unsure_learn.active.queries import AlreadyAnswered, Feedback, Query
 from unsure_learn.active.session import Session
+from unsure_learn.active.storage.records import read_gold_labels, read_history
 from unsure_learn.active.strategies.balt import BALT
 from unsure_learn.active.strategies.coach import Coach
 from unsure_learn.active.strategies.relabelling import AbsoluteMajority, Impact
@@ -16,6 +17,7 @@ from unsure_learn.active.turn import Turn
 __all__ = [
     "BALT",
     "GOLD",
+    "IMPORTED",
     "NEW",
     "QUIRE",
     "RELABEL",
@@ -37,5 +39,7 @@ __all__ = [
     "Uncertainty",
     "expected_changes",
     "next_batch",
+    "read_gold_labels",
+    "read_history",
     "train",
 ]

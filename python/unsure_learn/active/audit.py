@@ -1,45 +1,136 @@
-"""The classifier's accuracy by round, estimated with no test set."""
+"""The classifier's accuracy, scored on items that had no part in choosing or training.
+
+Leaving an item out of a fit is not enough. If its label has steered the questions, the answers to
+those questions carry it back in: with useless features, such an estimate reads 80% for a true 50%.
+So some items are held out of everything that chooses questions, from the start.
+"""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from unsure_learn._typing import Array
-from unsure_learn.active.evidence import Evidence, Pool
+from unsure_learn._typing import Floats, Ints
+from unsure_learn.active.evidence import IMPORTED, Evidence, Pool
 from unsure_learn.active.strategies.strategy import Strategy
+from unsure_learn.active.turn import MAX_ANSWERS, Turn
 from unsure_learn.evaluation.intervals import wilson
-from unsure_learn.optimize.multinomial import Linear
-from unsure_learn.optimize.threads import Workers
 
-#: With fewer gold items than this, the labellers' majority stands in for the truth.
-MIN_GOLD = 10
+#: Less gold than this is all left to the strategy. Of more, the audit takes every third item.
+PLENTY_OF_GOLD = 30
 _COLUMNS = ["answers", "accuracy", "low", "high", "items", "against"]
 
 
-def accuracy_by_round(data: Evidence, strategy: Strategy) -> pd.DataFrame:
-    """Cross-validated accuracy after some counts of answers, with a 95% Wilson interval."""
-    against = "gold" if len(data.gold_rows) >= MIN_GOLD else "answers"
-    rows, truth = data.gold_rows, data.gold[data.gold_rows]
-    if against == "answers":
-        rows, counts = data.votes
-        sure = counts[:, :-1].any(axis=1)
-        rows, truth = rows[sure][-5000:], counts[sure, :-1].argmax(axis=1)[-5000:]
-    if len(rows) < MIN_GOLD:
-        return pd.DataFrame(columns=_COLUMNS)
-    table = []
-    for size in _sizes(len(data.answers)):
-        right = 0
-        folds = 5 if size <= 2000 else 2
-        for fold in range(folds):
-            pool, hidden = _without_fold(data.pool, fold, folds, against == "gold")
-            test = hidden[rows]
-            if test.any():
-                fit = _fit(data, pool, hidden, size, strategy)
-                right += (fit.scores(data.X[rows[test]]).argmax(axis=1) == truth[test]).sum()
-        table.append((size, right / len(rows), *wilson(right, len(rows)), len(rows), against))
-    return pd.DataFrame(table, columns=_COLUMNS)
+def sample_size(n: int) -> int:
+    """How many of `n` items are held out at random, and how many of `n` questions go to those."""
+    return max(0, int(2 * np.sqrt(n)) - 6)
+
+
+def gold_to_hold_out(data: Evidence, gold: dict[int, int]) -> Ints:
+    """A third of each class of new `gold`, among the rows of which nothing is known yet."""
+    rows = data.shuffled[np.isin(data.shuffled, list(gold))]
+    rows = rows[_untouched(data)[rows]]
+    if len(rows) < PLENTY_OF_GOLD:
+        return rows[:0]
+    codes = np.array([gold[row] for row in rows.tolist()])
+    order = np.argsort(codes, kind="stable")
+    # A class's only item is left to the strategy.
+    return rows[order[np.bincount(codes)[codes[order]] > 1]][2::3]
+
+
+def rows_to_hold_out(data: Evidence) -> Ints:
+    """The random rows that the audit's sample lacks, in a new, grown or migrated project."""
+    missing = sample_size(int(np.sum(data.gold < 0))) - np.sum(data.gold[data.pool.held_out] < 0)
+    if missing <= 0:
+        return np.empty(0, np.intp)
+    return data.rng().permutation(np.flatnonzero(_untouched(data)))[:missing]
+
+
+def _untouched(data: Evidence) -> Ints:
+    untouched = (data.gold < 0) & ~data.pool.is_held_out
+    untouched[data.answers.item] = False
+    return untouched
+
+
+def audit_question(turn: Turn, unseen: Callable[[Turn, Ints], Ints], idle: bool) -> int | None:
+    """A held-out row if one is due, or if the strategy is `idle` and one still has no label."""
+    data = turn.data
+    asked = data.answers.item[data.answers.kind != IMPORTED]
+    rows = data.pool.held_out[data.gold[data.pool.held_out] < 0]
+    done = np.count_nonzero(data.pool.is_held_out[asked]) + np.count_nonzero(turn.busy[rows])
+    if idle:
+        rows = rows[turn.sure[rows] == 0]
+    elif done >= sample_size(len(asked)):
+        return None
+    rows = unseen(turn, rows)
+    answers = turn.sure[rows] + turn.unsure[rows]
+    return int(rows[answers.argmin()]) if (answers < MAX_ANSWERS).any() else None
+
+
+class Audit:
+    """Scores fits on the held-out rows, and keeps their predictions while the pool is the same."""
+
+    def __init__(self, strategy: Strategy) -> None:
+        self._strategy = strategy
+        self.forget()
+
+    def forget(self) -> None:
+        self._pool: Pool | None = None
+        self._predictions: dict[int, Ints] = {}
+
+    def curve(self, data: Evidence, belief: Callable[[Ints], Floats]) -> pd.DataFrame:
+        """The accuracy after some counts of answers. `belief` gives rows' class probabilities."""
+        places, labels = _references(data)
+        table = []
+        if len(places):
+            rows = data.pool.held_out[places]
+            gold = data.gold[rows] >= 0
+            against = "gold" if gold.all() else "gold and answers" if gold.any() else "answers"
+            reliability = 1.0 if gold.all() else belief(rows)[np.arange(len(rows)), labels].mean()
+            for size, predicted in self._predict(data).items():
+                right = np.count_nonzero(predicted[places] == labels)
+                low, high = map(float, wilson(right, len(rows)))
+                high = max(high, _without_mistakes(high, reliability, data.n_classes))
+                table.append((size, right / len(rows), low, high, len(rows), against))
+        return pd.DataFrame(table, columns=_COLUMNS)
+
+    def _predict(self, data: Evidence) -> dict[int, Ints]:
+        known, kept = self._predictions if self._pool is data.pool else {}, {}
+        predictions, X = {}, data.X[data.pool.held_out]
+        for size in _sizes(len(data.answers)):
+            answers = data.answers[:size]
+            key = zlib.crc32(np.array([answers.item, answers.annotator, answers.code]).data)
+            if (predicted := known.get(key)) is None:
+                model = self._strategy.fit(replace(data, answers=answers, cache={}).blinded, None)
+                predicted = model.predict_proba(X).argmax(axis=1)
+            predictions[size] = kept[key] = predicted
+        self._pool, self._predictions = data.pool, kept
+        return predictions
+
+
+def _references(data: Evidence) -> tuple[Ints, Ints]:
+    """The places among the held-out rows that can be scored, and their gold or first sure answer.
+
+    Past the first row that was never asked, the answered ones may have been picked for being hard.
+    """
+    rows, sure = data.pool.held_out, data.answers[data.answers.code < data.n_classes]
+    labels = np.full(data.n_items, -1)
+    answered, first = np.unique(sure.item, return_index=True)
+    labels[answered] = sure.code[first]
+    gold, asked = data.gold[rows], data.answers.item[data.answers.kind != IMPORTED]
+    in_order = np.logical_and.accumulate((gold >= 0) | np.isin(rows, data.answers.item))
+    random = in_order | np.isin(rows, asked) | (labels[rows] < 0)
+    labels = np.where(gold >= 0, gold, labels[rows])
+    places = np.flatnonzero(random & (labels >= 0))
+    return places, labels[places]
+
+
+def _without_mistakes(agreement: float, reliability: float, n_classes: int) -> float:
+    """The accuracy that gives this agreement with labels of which that share is right."""
+    slip = (1 - reliability) / (n_classes - 1)
+    return min(1.0, (agreement - slip) / max(reliability - slip, 1e-9))
 
 
 def _sizes(total: int) -> list[int]:
@@ -47,30 +138,3 @@ def _sizes(total: int) -> list[int]:
     ladder = [step * 10**power for power in range(1, 9) for step in (1, 2, 3, 5, 7)]
     last = total - total % 10 ** max(0, len(str(total)) - 2) if total > 1000 else total
     return sorted({0, last, *(size for size in ladder if total / 30 <= size < last)})
-
-
-def _without_fold(pool: Pool, fold: int, folds: int, only_gold: bool) -> tuple[Pool, Array]:
-    key = "accuracy", fold, folds, only_gold
-    if key not in pool.cache:
-        # Dealt class by class, so that no fold takes all the gold of one class.
-        order = pool.shuffled[np.argsort(pool.gold[pool.shuffled], kind="stable")]
-        hidden = np.zeros(len(order), dtype=bool)
-        hidden[order[fold::folds]] = True
-        hidden &= (pool.gold >= 0) == only_gold
-        pool.cache[key] = replace(pool, gold=np.where(hidden, -1, pool.gold), cache={}), hidden
-    return pool.cache[key]
-
-
-def _fit(data: Evidence, pool: Pool, hidden: Array, size: int, strategy: Strategy) -> Linear:
-    answers = data.answers[:size]
-    answers = answers[~hidden[answers.item]]
-    key = size, zlib.crc32(np.array([answers.item, answers.annotator, answers.code]).data)
-    fits = pool.cache.setdefault("fits", {})
-    if (fit := fits.pop(key, None)) is None:
-        with Workers():
-            model = strategy.fit(Evidence(pool, answers, size), None)
-        fit = Linear(model.coef, model.intercept)
-    fits[key] = fit
-    for stale in list(fits)[:-16]:
-        fits.pop(stale, None)
-    return fit

@@ -1,6 +1,7 @@
 """What a strategy may know: the items, the gold and the answers, at one moment."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,14 +9,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unsure_learn._typing import Features, Floats, Ints
+from unsure_learn.active.queries import Annotator
+from unsure_learn.active.space import Space
+from unsure_learn.responses import ANONYMOUS, Responses
 
-NEW, GOLD, RELABEL = range(3)
-KINDS = ("new", "gold", "relabel")
+NEW, GOLD, RELABEL, IMPORTED = range(4)
+KINDS = ("new", "gold", "relabel", "imported")
 
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """Answers in the order given. `code` indexes the classes, and the code after them is unsure."""
+    """Answers in the order given, as four arrays with an entry for each.
+
+    `item` is a row of X, and `annotator` numbers the people in the order in which they came. `code`
+    indexes the classes, and the next code is unsure. `kind` is NEW, GOLD, RELABEL or IMPORTED.
+
+    >>> from unsure_learn import Session
+    >>> session = Session([[0.0], [1.0]], ["cat", "dog"])
+    >>> _ = session.tell(session.ask("ann"), "dog")
+    >>> session.evidence().answers.code.tolist()
+    [1]
+    """
 
     item: NDArray[np.int32]
     annotator: NDArray[np.int32]
@@ -30,14 +44,36 @@ class Answers:
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
-    """The items and their gold codes (-1 for none). Adding either makes a new pool."""
+class PoolFeatures:
+    """X, and what follows from X and the session's seed alone. It outlives changes to the gold."""
 
     X: Features
+    seed: int
+
+    @cached_property
+    def shuffled(self) -> Ints:
+        """The order that breaks ties, so that a file sorted by class is not asked in that order."""
+        return np.random.default_rng(self.seed).permutation(self.X.shape[0])
+
+    @cached_property
+    def space(self) -> Space:
+        return Space.of(self.X, self.shuffled)
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """All that is known of the items but people's answers. Any change makes a new pool."""
+
+    features: PoolFeatures
+    #: Each row's class, or -1.
     gold: NDArray[np.int32]
     n_classes: int
-    seed: int
-    #: For whatever can be recomputed from the pool alone.
+    #: The rows that only the audit sees, in the order in which it asks them.
+    held_out: Ints
+    machine_answers: Answers
+    #: For each of those, the confidence that the machine stated, or NaN.
+    machine_confidence: Floats
+    #: For whatever a user's strategy can recompute from the pool alone.
     cache: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property
@@ -45,17 +81,31 @@ class Pool:
         return np.flatnonzero(self.gold >= 0)
 
     @cached_property
-    def shuffled(self) -> Ints:
-        """The order that breaks ties, so that a file sorted by class is not asked in that order."""
-        return np.random.default_rng(self.seed).permutation(len(self.gold))
+    def is_held_out(self) -> NDArray[np.bool_]:
+        return np.bincount(self.held_out, minlength=len(self.gold)) > 0
+
+    @cached_property
+    def blinded(self) -> "Pool":
+        """Without the gold labels of the held-out rows."""
+        return replace(self, gold=np.where(self.is_held_out, -1, self.gold), cache={})
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A snapshot that later answers do not change, so that a refit can read it at leisure."""
+    """The items, gold and people's answers: a snapshot that later answers do not change.
+
+    A session makes these. docs/sessions.md lists what a strategy may read from one.
+
+    >>> from unsure_learn import Session
+    >>> data = Session([[0.0], [1.0], [2.0]], ["cat", "dog"], gold={2: "dog"}).evidence()
+    >>> data.gold.tolist(), len(data.answers)
+    ([-1, -1, 1], 0)
+    """
 
     pool: Pool
     answers: Answers
+    #: The id of each annotator code. People who came after the snapshot may be listed too.
+    annotators: Sequence[Annotator]
     #: Counts every change to the session: answers, undoing, and added items or gold.
     version: int = 0
     #: Shared by the snapshots of a session until an answer is undone or the pool changes.
@@ -63,7 +113,15 @@ class Evidence:
 
     @property
     def X(self) -> Features:
-        return self.pool.X
+        return self.pool.features.X
+
+    @property
+    def space(self) -> Space:
+        return self.pool.features.space
+
+    @property
+    def shuffled(self) -> Ints:
+        return self.pool.features.shuffled
 
     @property
     def gold(self) -> NDArray[np.int32]:
@@ -87,11 +145,25 @@ class Evidence:
         return int(self.answers.annotator.max(initial=-1)) + 1
 
     @cached_property
+    def blinded(self) -> "Evidence":
+        """Without the gold labels and answers of the held-out rows: what chooses the questions."""
+        if not len(self.pool.held_out):
+            return self
+        answers = self.answers[~self.pool.is_held_out[self.answers.item]]
+        cache = self.cache.setdefault(Evidence.blinded, {})
+        return replace(self, pool=self.pool.blinded, answers=answers, cache=cache)
+
+    @cached_property
     def latest(self) -> Answers:
-        """Each person's last answer to each item, sorted by item and then annotator."""
-        backwards = self.answers[::-1]
-        pair = backwards.item.astype(np.int64) * self.n_annotators + backwards.annotator
-        return backwards[np.unique(pair, return_index=True)[1]]
+        """Each person's last answer to each item, sorted by item and then annotator.
+
+        Imported answers that name no annotator are all kept, as each may be another person's.
+        """
+        answers = self.answers[np.lexsort((self.answers.annotator, self.answers.item))]
+        last = np.diff(answers.item, append=-1) | np.diff(answers.annotator, append=-1) != 0
+        if ANONYMOUS in self.annotators:
+            last |= answers.annotator == self.annotators.index(ANONYMOUS)
+        return answers[last]
 
     @cached_property
     def votes(self) -> tuple[Ints, Floats]:
@@ -102,6 +174,44 @@ class Evidence:
         counts = np.bincount(index * width + answers.code, minlength=len(rows) * width)
         return rows, counts.reshape(-1, width).astype(np.float64)
 
+    @property
+    def machines(self) -> list[Annotator]:
+        """The machines that have answered."""
+        codes = np.flatnonzero(np.bincount(self.pool.machine_answers.annotator))
+        return [self.annotators[code] for code in codes]
+
+    def responses(self, classes: Any) -> Responses:
+        """People's and machines' latest answers, with these labels for the class codes."""
+        people, machines = self.answers, self.pool.machine_answers
+        present, annotator = np.unique(
+            np.r_[people.annotator, machines.annotator], return_inverse=True
+        )
+        confidence = np.r_[np.full(len(people), np.nan), self.pool.machine_confidence]
+        return Responses.from_codes(
+            np.r_[people.item, machines.item],
+            annotator,
+            np.r_[people.code, machines.code],
+            items=self.n_items,
+            annotators=annotator_ids([self.annotators[code] for code in present]),
+            classes=classes,
+            confidence=None if np.isnan(confidence).all() else confidence,
+        )
+
+    def unlabelled(self, size: int, known: int | None = None) -> Ints:
+        """A fixed random sample of the rows that have neither a gold label nor a sure answer.
+
+        With `known`, only that many of the first answers count.
+        """
+        answers, free = self.answers[:known], self.gold < 0
+        free[answers.item[answers.code < self.n_classes]] = False
+        return self.shuffled[free[self.shuffled]][:size]
+
     def rng(self, *key: int) -> np.random.Generator:
         """A generator that depends only on the session's seed and on `key`."""
-        return np.random.default_rng(np.random.SeedSequence(self.pool.seed, spawn_key=(1, *key)))
+        seed = np.random.SeedSequence(self.pool.features.seed, spawn_key=(1, *key))
+        return np.random.default_rng(seed)
+
+
+def annotator_ids(annotators: Sequence[Annotator]) -> NDArray[Any]:
+    numbers = all(isinstance(annotator, int) for annotator in annotators)
+    return np.array(annotators, dtype=int if numbers else object)

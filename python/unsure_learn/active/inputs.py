@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from unsure_learn._typing import Features
+from unsure_learn._typing import Array, Features
 from unsure_learn.active.queries import Annotator
 from unsure_learn.optimize.matrix import check_features
 from unsure_learn.responses import UNSURE, is_unsure, label_key
@@ -63,6 +63,11 @@ class Classes:
     def label(self, code: int) -> Any:
         return self.labels[code] if code < len(self) else UNSURE
 
+    def labels_of(self, codes: Array) -> Array:
+        if (codes == len(self)).any():
+            return np.array([*self.labels, UNSURE], dtype=object)[codes]
+        return np.array(self.labels)[codes]
+
 
 def check_annotator(annotator: Any) -> Annotator:
     annotator = plain(annotator)
@@ -73,17 +78,31 @@ def check_annotator(annotator: Any) -> Annotator:
     raise ValueError(f"An annotator is a name or an integer, not {annotator!r}.")
 
 
+def check_estimator(estimator: Any) -> Any:
+    if estimator is None or hasattr(estimator, "predict_proba"):
+        return estimator
+    raise ValueError(f"estimator must be a classifier with predict_proba, not {estimator!r}.")
+
+
+def check_machines(machines: Any) -> list[Annotator]:
+    names = [machines] if isinstance(machines, str | int) else machines
+    return [] if names is None else [check_annotator(name) for name in names]
+
+
 def _by_row(name: str, mapping: Any, n_items: int) -> dict[int, Any]:
     if mapping is None:
         return {}
     if not hasattr(mapping, "items"):
         raise ValueError(f"{name} must be a dict keyed by row of X, not {type(mapping).__name__}.")
-    for row, _ in mapping.items():
-        if not isinstance(row, Integral) or isinstance(row, bool) or not 0 <= int(row) < n_items:
-            raise ValueError(
-                f"The {name} row {plain(row)!r} is out of range: X has rows 0 to {n_items - 1}."
-            )
-    return {int(row): value for row, value in mapping.items()}
+    return {check_row(name, row, n_items): value for row, value in mapping.items()}
+
+
+def check_row(name: str, row: Any, n_items: int) -> int:
+    if not isinstance(row, Integral) or isinstance(row, bool) or not 0 <= int(row) < n_items:
+        raise ValueError(
+            f"The {name} row {plain(row)!r} is out of range: X has rows 0 to {n_items - 1}."
+        )
+    return int(row)
 
 
 def check_gold(gold: Any, classes: Classes, n_items: int) -> dict[int, int]:

@@ -9,7 +9,6 @@ import numpy as np
 from unsure_core._incremental import Regression
 from unsure_learn._typing import Array, Features, Floats, Ints
 from unsure_learn.active.evidence import Evidence
-from unsure_learn.active.space import space_of
 from unsure_learn.optimize.matrix import as_matrix, check_features
 from unsure_learn.optimize.multinomial import INTERCEPT_PENALTY, Linear, Multinomial
 
@@ -49,8 +48,8 @@ class Model:
         return self.predict_proba(self.data.X)
 
     def theta(self) -> Floats:
-        """A column for each class, in the units of `space_of(data)`, with the intercepts last."""
-        space = space_of(self.data)
+        """A column for each class, in the units of `data.space`, with the intercepts last."""
+        space = self.data.space
         return np.vstack([(self.coef / space.factor).T, self.intercept + self.coef @ space.centre])
 
 
@@ -74,8 +73,8 @@ def with_gold(data: Evidence, rows: Ints, proba: Floats) -> Targets:
 
 
 def train(data: Evidence, targets: Targets, start: Model | None, *, penalty: float) -> Model:
-    """Minimise Σ weight · cross-entropy + `penalty`/2 ‖coef‖², in the units of `space_of(data)`."""
-    space, mass = space_of(data), targets.proba * targets.weights[:, None]
+    """Minimise Σ weight · cross-entropy + `penalty`/2 ‖coef‖², in the units of `data.space`."""
+    space, mass = data.space, targets.proba * targets.weights[:, None]
     blank = np.zeros((data.n_classes, data.X.shape[1]))
     prior = Model(data, blank, np.log1p(mass.sum(axis=0)), penalty)
     if np.count_nonzero(prior.intercept) < 2:

@@ -6,13 +6,13 @@ one and a reopened project all ask the same questions.
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from unsure_learn._typing import Ints
 from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.model import Model
+from unsure_learn.active.storage.checkpoints import Checkpoint
 from unsure_learn.active.strategies.strategy import Strategy
 from unsure_learn.optimize.threads import Workers
 
@@ -33,6 +33,10 @@ def refit_interval(data: Evidence, team: int, working: int) -> int:
     return max(10, min(10 * team, 250), answers // 10)
 
 
+def _same(first: Evidence, second: Evidence) -> bool:
+    return first.pool is second.pool and first.version == second.version
+
+
 class Ranked:
     """A model, and the pool in the order that the strategy would ask it."""
 
@@ -51,24 +55,17 @@ class Ranked:
         # Labelled rows go last, so that finding the best free row means reading only the head.
         score[data.answers.item[data.answers.code < data.n_classes]] = -np.inf
         score[data.gold_rows] = -np.inf
-        shuffled = data.pool.shuffled
+        shuffled = data.shuffled
         return shuffled[np.argsort(-score[shuffled], kind="stable")]
 
 
-class Checkpoint(NamedTuple):
-    model: Model
-    #: What the next refit reads, if one is under way.
-    pending: Evidence | None
-    #: The count of answers at which that refit takes effect and the next one starts.
-    due: int
-
-
-class Refits:
+class RefitSchedule:
     """The refit in effect, and the one that is being computed in the background."""
 
     def __init__(self, strategy: Strategy, start: Checkpoint | None) -> None:
         self.strategy = strategy
-        self.current = Ranked(strategy, start.model) if start else None
+        with Workers():
+            self.current = Ranked(strategy, strategy.restore(start.model)) if start else None
         self.pending = start.pending if start else None
         self.due = start.due if start else 0
         self._job: Future[Ranked] | None = None
@@ -80,10 +77,10 @@ class Refits:
 
     def fresh(self, data: Evidence, previous: Model | None) -> Model:
         """A fit to all of `data`. It has no effect on the questions, so it needs no lock."""
-        if previous and previous.data.version == data.version:
+        if previous and _same(previous.data, data):
             return previous
         known = self._fresh
-        if not (known and known[0] is previous and known[1].data.version == data.version):
+        if not (known and known[0] is previous and _same(known[1].data, data)):
             with Workers():
                 known = self._fresh = previous, self.strategy.fit(data, previous)
         return known[1]
@@ -105,9 +102,18 @@ class Refits:
         self._start(current)
         return current, Checkpoint(current.model, self.pending, self.due) if changed else None
 
+    def peek(self, data: Evidence) -> Ranked:
+        """The refit in effect, or else the first one. This changes no later question."""
+        return self.current or Ranked(self.strategy, self.fresh(data, None))
+
     def prepare(self, data: Evidence) -> None:
         with Workers():
-            self._start(self.current or Ranked(self.strategy, self.fresh(data, None)))
+            self._start(self.peek(data))
+
+    def finish(self) -> None:
+        """Wait for the refit in the background, which reads the features."""
+        if self._job:
+            self._job.exception()
 
     def _start(self, current: Ranked) -> None:
         current.ranking  # noqa: B018  (first, so that it does not compete with the refit)

@@ -10,8 +10,8 @@ from unsure_learn._typing import Ints
 from unsure_learn.active.evidence import Answers, Evidence
 from unsure_learn.active.model import Model
 
-#: An item that this many people could not label is left alone.
-MAX_UNSURE = 3
+#: An item that this many people could not label is left alone, and no baseline asks for more votes.
+MAX_ANSWERS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +24,13 @@ class Turn:
     model: Model
     #: Every row, by falling `Strategy.score`.
     ranking: Ints
-    #: For each row, how many sure and unsure answers it has, and whether it is open with somebody.
+    #: For each row, how many sure and unsure answers it has, and whether it is open with somebody
+    #: or held out for the audit.
     sure: NDArray[np.int32]
     unsure: NDArray[np.int32]
     busy: NDArray[np.bool_]
+    #: The rows that this labeller has answered, held-out ones too.
+    seen: Ints
 
     @cached_property
     def rng(self) -> np.random.Generator:
@@ -41,7 +44,7 @@ class Turn:
     def unseen(self, rows: Ints) -> Ints:
         """Those of `rows` that this labeller has not answered and nobody has open."""
         answered = np.zeros(self.data.n_items, dtype=bool)
-        answered[self.mine.item] = True
+        answered[self.seen] = True
         return rows[~(self.busy[rows] | answered[rows])]
 
     def shortlist(self, size: int) -> Ints:
@@ -51,7 +54,7 @@ class Turn:
             rows = self.ranking[:depth]
             rows = rows[(self.sure[rows] == 0) & (self.data.gold[rows] < 0) & ~self.busy[rows]]
             if self.unsure[rows[:size]].any():
-                rows = self.unseen(rows[self.unsure[rows] < MAX_UNSURE])
+                rows = self.unseen(rows[self.unsure[rows] < MAX_ANSWERS])
             if len(rows) >= size or depth >= len(self.ranking):
                 return rows[:size]
             depth *= 4

@@ -54,7 +54,7 @@ def resume(
         strategy = registry.describe(session.strategy)["name"]
         _check_same("classes", [c for c in classes if not is_unsure(c)], session.classes_)
         _check_same("strategy", [settings["strategy"]], [strategy])
-        _check_same("seed", [settings["random_state"]], [session.evidence().pool.seed])
+        _check_same("seed", [settings["random_state"]], [session.random_state])
         _check_same("encoder", [options.encoder], [first.encoder])
         for option in ("text", "category", "use", "ignore"):
             _check_same(option, getattr(options, option), getattr(first, option))

@@ -3,38 +3,23 @@
 import json
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from unsure_learn import __version__
-from unsure_learn._typing import Array, Features
-from unsure_learn.active.evidence import Answers, Evidence, Pool
-from unsure_learn.active.model import Model
+from unsure_learn._typing import Array, Features, Floats, Ints
+from unsure_learn.active.evidence import GOLD, IMPORTED, NEW, Answers, Evidence, Pool, PoolFeatures
+from unsure_learn.active.inputs import Classes
 from unsure_learn.active.queries import Annotator
-from unsure_learn.active.refits import Checkpoint
+from unsure_learn.active.storage.checkpoints import Checkpoint, read_checkpoint
 from unsure_learn.active.storage.ledger import Asked, Ledger, read_only
+from unsure_learn.active.storage.records import Settings, annotators_of, settings_of
+from unsure_learn.active.storage.schema import FORMAT_1
 from unsure_learn.active.storage.store import Store
-
-SCHEMA = """
-CREATE TABLE project (settings TEXT, version INT, asked INT, told INT);
-CREATE TABLE features (part INTEGER PRIMARY KEY, file TEXT);
-CREATE TABLE gold (item INTEGER PRIMARY KEY, code INT);
-CREATE TABLE explanations (item INTEGER PRIMARY KEY, text TEXT);
-CREATE TABLE annotators (annotator INTEGER PRIMARY KEY, id TEXT);
-CREATE TABLE queries (
-    annotator INTEGER PRIMARY KEY, query INT, item INT, kind INT, time REAL, held INT);
-CREATE TABLE answers (
-    version INTEGER PRIMARY KEY, query INT, item INT, annotator INT, code INT, kind INT,
-    seconds REAL, time REAL, undone INT);
-CREATE INDEX answers_by_annotator ON answers (annotator);
-CREATE TABLE checkpoint (version INT, alpha REAL, pending INT, due INT, written_by TEXT);
-CREATE TABLE arrays (name TEXT PRIMARY KEY, dtype TEXT, shape TEXT, bytes BLOB)
-"""
 
 
 class Answer(NamedTuple):
@@ -55,11 +40,13 @@ class Journal:
     """Use everything here inside `transaction`.
 
     The journal is the truth and the ledger its copy, which is read again whenever they may differ:
-    after a change that failed, and after a change by another process.
+    after a change that failed, after a change by another process, and after a `revision`.
     """
 
     ledger: Ledger
-    #: Counts of changes of any kind, of queries, and of answers (undone ones too).
+    settings: Settings
+    classes: Classes
+    #: Counts of changes of any kind, of queries, and of answers to queries (undone ones too).
     version: int
     asked: int
     told: int
@@ -71,15 +58,15 @@ class Journal:
         self.readings = 0
         self._seen: int | None = None
         self._depth = 0
-        self._features: tuple[list[str], Features] = [], None
+        self._files: list[str] = []
 
-    def create(
-        self, settings: dict[str, Any], X: Features, gold: dict[int, int], texts: dict[int, str]
-    ) -> None:
-        with self.store.transaction(write=True):
-            self.store.create(SCHEMA)
-            self.db.execute("INSERT INTO project VALUES (?, 0, 0, 0)", (json.dumps(settings),))
-            self._write_pool(X, gold, texts)
+    def create(self, settings: Settings, X: Features) -> None:
+        """Call within a transaction of the store."""
+        self.store.create(FORMAT_1)
+        self.db.execute("INSERT INTO project VALUES (NULL, 0, 0, 0)")
+        self.write_settings(settings)
+        self.write_features(X)
+        self._read()
 
     @contextmanager
     def transaction(self, *, write: bool = False, durable: bool = True) -> Iterator[Ledger]:
@@ -112,26 +99,52 @@ class Journal:
         if self._seen is None:
             raise RuntimeError("A step of this batch failed, so none of the batch was saved.")
 
+    @contextmanager
+    def revision(self) -> Iterator[Ledger]:
+        """A transaction for the `write_` methods. If any wrote, the next refit starts afresh."""
+        with self.transaction(write=True) as ledger:
+            changes = self.db.total_changes
+            yield ledger
+            if self.db.total_changes != changes:
+                self._count(version=1)
+                self.db.execute("DELETE FROM checkpoint")
+                self._read()
+
     def _read(self) -> None:
-        settings, self.version, self.asked, self.told = self.db.execute(
-            "SELECT * FROM project"
-        ).fetchone()
-        self.settings: dict[str, Any] = json.loads(settings)
+        counts = self.db.execute("SELECT version, asked, told FROM project").fetchone()
+        self.version, self.asked, self.told = counts
+        self.settings = settings_of(self.db)
+        self.classes = Classes(self.settings.classes)
         files = [file for (file,) in self.db.execute("SELECT file FROM features ORDER BY part")]
-        if files != self._features[0]:
-            self._features = files, stack([self.store.read_features(file) for file in files])
-        X = self._features[1]
-        gold = np.full(X.shape[0], -1, np.int32)
+        if files != self._files:
+            X = stack([self.store.read_features(file) for file in files])
+            self._files, self._features = files, PoolFeatures(X, self.settings.seed)
+        gold = np.full(self._features.X.shape[0], -1, np.int32)
         rows, codes = self._columns(2, "SELECT item, code FROM gold")
         gold[rows] = codes
-        pool = Pool(X, read_only(gold), len(self.settings["classes"]), self.settings["seed"])
+        aside, machine = self._columns(2, "SELECT aside, machine FROM annotators") > 0
         # With the undone answers, which a checkpoint may have been fitted to.
-        self._log = self._columns(
+        log = self._columns(
             6, "SELECT item, annotator, code, kind, version, ifnull(undone, 0) FROM answers"
         )
-        people = [json.loads(name) for (name,) in self.db.execute("SELECT id FROM annotators")]
+        item, annotator, _, kind, _, undone = log
+        kind[(kind == GOLD) & (gold[item] < 0)] = NEW  # the gold was taken back
+        self._log = log[:, ~(aside | machine)[annotator]]
+        by_machine = (machine & ~aside)[annotator] & (undone == 0)
+        stated = self.db.execute("SELECT confidence FROM answers") if by_machine.any() else None
+        pool = Pool(
+            self._features,
+            read_only(gold),
+            len(self.classes),
+            self._columns(1, "SELECT item FROM held_out ORDER BY place")[0],
+            Answers(*log[:4, by_machine]),
+            np.array(stated.fetchall(), float)[by_machine, 0] if stated else np.empty(0),
+        )
         asked = [Asked(*row) for row in self.db.execute("SELECT * FROM queries")]
-        self.ledger = Ledger(pool, self._table(self.version), people, asked)
+        self.ledger = Ledger(pool, self._table(self.version), annotators_of(self.db), asked)
+        self.ledger.answered.update(dict(enumerate(np.bincount(annotator[undone == 0]).tolist())))
+        self.ledger.aside.update(np.flatnonzero(aside).tolist())
+        self.ledger.machines.update(np.flatnonzero(machine).tolist())
         self.readings += 1
 
     def _columns(self, width: int, query: str) -> Array:
@@ -147,46 +160,29 @@ class Journal:
         return self.ledger.evidence(self.version)
 
     def checkpoint(self) -> Checkpoint | None:
-        """The last checkpoint; call it straight after the ledger was read."""
-        # Another release's strategies may keep other arrays, so its checkpoint is fitted anew.
-        row = self.db.execute(
-            "SELECT version, alpha, pending, due FROM checkpoint WHERE written_by = ?",
-            (__version__,),
-        ).fetchone()
-        if row is None:
-            return None
-        version, alpha, pending, due = row
-        arrays = {
-            name: np.frombuffer(data, dtype).reshape(json.loads(shape)).copy()
-            for name, dtype, shape, data in self.db.execute("SELECT * FROM arrays")
-        }
-        state = {name[6:]: array for name, array in arrays.items() if name.startswith("state/")}
+        """The last checkpoint; call it before any answer is added to the ledger that was read."""
 
-        def then(version: int) -> Evidence:
-            return Evidence(self.ledger.pool, Answers(*read_only(self._table(version))), version)
+        def as_of(version: int) -> Evidence:
+            answers = Answers(*read_only(self._table(version)))
+            return Evidence(self.ledger.pool, answers, self.ledger.annotators, version).blinded
 
-        model = Model(then(version), arrays["coef"], arrays["intercept"], alpha, state)
-        return Checkpoint(model, None if pending is None else then(pending), due)
+        return read_checkpoint(self.db, as_of)
 
-    def save(self, checkpoint: Checkpoint) -> None:
-        model, pending, due = checkpoint
-        self.db.execute("DELETE FROM checkpoint")
-        self.db.execute(
-            "INSERT INTO checkpoint VALUES (?, ?, ?, ?, ?)",
-            (model.data.version, float(model.alpha), pending and pending.version, due, __version__),
-        )
-        self.db.execute("DELETE FROM arrays")
-        state = {f"state/{name}": np.asarray(array) for name, array in model.state.items()}
-        for name, array in {"coef": model.coef, "intercept": model.intercept, **state}.items():
-            if array.dtype.hasobject:
-                raise ValueError(f"The model's {name} must be an array of numbers.")
-            row = name, array.dtype.str, json.dumps(array.shape), array.tobytes()
-            self.db.execute("INSERT INTO arrays VALUES (?, ?, ?, ?)", row)
+    def close(self) -> None:
+        """Let go of the database, and of the features, which may be mapped from their file."""
+        self.store.close()
+        self.__dict__.pop("ledger", None)
+        self.__dict__.pop("_features", None)
 
-    def enrol(self, annotator: Annotator) -> None:
-        row = len(self.ledger.annotators), json.dumps(annotator)
-        self.db.execute("INSERT INTO annotators VALUES (?, ?)", row)
-        self.ledger.enrol(annotator)
+    def enrol(self, annotator: Annotator) -> int:
+        """The code of an annotator, who may be new."""
+        if (code := self.ledger.codes.get(str(annotator))) is None:
+            code = self.ledger.enrol(annotator)
+            self.db.execute(
+                "INSERT INTO annotators (annotator, id) VALUES (?, ?)",
+                (code, json.dumps(annotator)),
+            )
+        return code
 
     def ask(self, annotator: int, item: int, kind: int) -> Asked:
         self._count(asked=1)
@@ -197,21 +193,21 @@ class Journal:
         self.ledger.open(query)
         return query
 
-    def close(self, annotator: int) -> None:
+    def release(self, annotator: int) -> None:
         self.db.execute("DELETE FROM queries WHERE annotator = ?", (annotator,))
-        self.ledger.close(annotator)
+        self.ledger.release(annotator)
 
     def answer(self, query: Asked, code: int, seconds: float) -> None:
         self._count(version=1, told=1)
         row = self.version, query.id, query.item, query.annotator, code, query.kind, seconds
         self.db.execute(
-            "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", (*row, time.time())
+            "INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", (*row, time.time())
         )
-        self.close(query.annotator)
+        self.release(query.annotator)
         self.ledger.append(query, code)
 
     def last_answer(self, annotator: int, query: int | None = None) -> Answer | None:
-        """This person's last answer that stands, or the one to a given query."""
+        """This person's last answer to a query that stands, or the one to a given query."""
         row = self.db.execute(
             "SELECT version, query, item, code, kind FROM answers WHERE annotator = :annotator "
             "AND undone IS NULL AND query = ifnull(:query, query) ORDER BY version DESC LIMIT 1",
@@ -231,30 +227,61 @@ class Journal:
             Asked(annotator, answer.query, answer.item, answer.kind, time.time(), True)
         )
 
-    def times(self) -> list[tuple[float, float]]:
-        """For each answer that stands, how long it took and when it came."""
-        return self.db.execute("SELECT seconds, time FROM answers WHERE undone IS NULL").fetchall()
-
     def explanation(self, item: int) -> str | None:
         row = self.db.execute("SELECT text FROM explanations WHERE item = ?", (item,)).fetchone()
         return row and row[0]
 
-    def extend(self, X: Features | None, gold: dict[int, int], texts: dict[int, str]) -> None:
-        """Add rows and gold. The next refit starts afresh, as its features have a new scale."""
-        self._count(version=1)
-        self.db.execute("DELETE FROM checkpoint")
-        self._write_pool(X, gold, texts)
-        self._read()
+    def every_answer(self) -> Array:
+        """The item, annotator and code of each answer ever given, as three rows."""
+        return self._columns(3, "SELECT item, annotator, code FROM answers")
 
-    def _write_pool(self, X: Features | None, gold: dict[int, int], texts: dict[int, str]) -> None:
+    def write_answers(self, table: Array, confidence: Floats) -> None:
+        """Add answers that were given elsewhere, laid out as those of `every_answer`."""
+        versions = range(self.version + 1, self.version + 1 + len(confidence))
+        self.db.executemany(
+            f"INSERT INTO answers VALUES (?, NULL, ?, ?, ?, {IMPORTED}, NULL, ?, NULL, ?)",
+            zip(versions, *table.tolist(), repeat(time.time()), confidence.tolist(), strict=False),
+        )
+        self._count(version=len(versions))
+
+    def write_settings(self, settings: Settings) -> None:
+        self.db.execute("UPDATE project SET settings = ?", (json.dumps(settings._asdict()),))
+
+    def write_features(self, X: Features) -> None:
+        self.db.execute("INSERT INTO features VALUES (NULL, ?)", (self.store.write_features(X),))
+
+    def write_gold(self, gold: dict[int, int], texts: dict[int, str]) -> None:
         self.db.executemany("INSERT OR REPLACE INTO gold VALUES (?, ?)", gold.items())
         self.db.executemany("INSERT OR REPLACE INTO explanations VALUES (?, ?)", texts.items())
-        if X is not None:
+
+    def write_not_gold(self, rows: Iterable[int]) -> None:
+        for row in rows:
+            self.db.execute("DELETE FROM gold WHERE item = ?", (row,))
+            self.db.execute("DELETE FROM explanations WHERE item = ?", (row,))
             self.db.execute(
-                "INSERT INTO features VALUES (NULL, ?)", (self.store.write_features(X),)
+                "UPDATE queries SET kind = ? WHERE item = ? AND kind = ?", (NEW, row, GOLD)
             )
+
+    def write_held_out(self, rows: Ints) -> None:
+        self.db.executemany("INSERT INTO held_out VALUES (NULL, ?)", zip(rows.tolist()))
+
+    def write_annotator(self, code: int, column: str, value: Any) -> None:
+        self.db.execute(
+            f"UPDATE annotators SET {column} = ? WHERE annotator = ? AND {column} != ?",
+            (value, code, value),
+        )
+
+    def write_classes(self, labels: list[Any]) -> None:
+        """The new label of each present class, and then any new classes. The codes follow."""
+        classes = Classes(labels)
+        codes = [*map(classes.code, labels[: len(self.classes)]), len(classes)]
+        cases = " ".join(f"WHEN {old} THEN {new}" for old, new in enumerate(codes))
+        for table in ("answers", "gold"):
+            self.db.execute(f"UPDATE {table} SET code = CASE code {cases} END")
+        self.write_settings(self.settings._replace(classes=classes.labels))
 
     def _count(self, version: int = 0, asked: int = 0, told: int = 0) -> None:
         counts = self.version + version, self.asked + asked, self.told + told
-        self.db.execute("UPDATE project SET version = ?, asked = ?, told = ?", counts)
+        if version or asked or told:
+            self.db.execute("UPDATE project SET version = ?, asked = ?, told = ?", counts)
         self.version, self.asked, self.told = counts

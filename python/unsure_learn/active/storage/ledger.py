@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsure_learn._typing import Array
-from unsure_learn.active.evidence import Answers, Evidence, Pool
+from unsure_learn.active.evidence import IMPORTED, Answers, Evidence, Pool
 from unsure_learn.active.queries import Annotator
 
 
@@ -28,7 +28,7 @@ def read_only(array: Array) -> Array:
 
 
 class Ledger:
-    """`table` has a column per standing answer: item, annotator, code and kind."""
+    """`table` has a column for each answer that counts: item, annotator, code and kind."""
 
     def __init__(
         self, pool: Pool, table: Array, annotators: list[Annotator], asked: list[Asked]
@@ -41,7 +41,10 @@ class Ledger:
         n, unsure = len(pool.gold), table[2] == pool.n_classes
         self.sure = np.bincount(table[0, ~unsure], minlength=n).astype(np.int32)
         self.unsure = np.bincount(table[0, unsure], minlength=n).astype(np.int32)
-        self.answered = Counter(dict(enumerate(np.bincount(table[1]).tolist())))
+        #: By annotator: how many of their answers stand, and who is set aside or a machine.
+        self.answered: Counter[int] = Counter()
+        self.aside: set[int] = set()
+        self.machines: set[int] = set()
         self.busy = np.zeros(n, dtype=bool)
         self.asked: dict[int, Asked] = {}
         #: The queries that hold an item, by item and oldest first.
@@ -51,20 +54,21 @@ class Ledger:
 
     def evidence(self, version: int) -> Evidence:
         answers = Answers(*read_only(self._table[:, : self.size]))
-        return Evidence(self.pool, answers, version, self._cache)
+        return Evidence(self.pool, answers, self.annotators, version, self._cache)
 
-    def enrol(self, annotator: Annotator) -> None:
-        self.codes[str(annotator)] = len(self.annotators)
+    def enrol(self, annotator: Annotator) -> int:
+        code = self.codes[str(annotator)] = len(self.annotators)
         self.annotators.append(annotator)
+        return code
 
     def open(self, query: Asked) -> None:
-        self.close(query.annotator)
+        self.release(query.annotator)
         self.asked[query.annotator] = query
         if query.held:
             self.held[query.item] = query
             self.busy[query.item] = True
 
-    def close(self, annotator: int) -> None:
+    def release(self, annotator: int) -> None:
         query = self.asked.pop(annotator, None)
         if query and query.held:
             del self.held[query.item]
@@ -79,7 +83,8 @@ class Ledger:
         self._count(query.item, code, 1)
 
     def remove_last(self, annotator: int) -> None:
-        index = np.flatnonzero(self._table[1, : self.size] == annotator)[-1]
+        _, who, _, kind = self._table[:, : self.size]
+        index = np.flatnonzero((who == annotator) & (kind != IMPORTED))[-1]
         self._count(self._table[0, index], self._table[2, index], -1)
         # A copy, since snapshots still look at the old table.
         self._table = np.ascontiguousarray(np.delete(self._table, index, axis=1))

@@ -3,7 +3,7 @@
 import os
 import secrets
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
@@ -15,7 +15,6 @@ from unsure_learn._typing import Features
 from unsure_learn.io.output import atomic_write
 
 JOURNAL = "journal.sqlite"
-FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"UnsL", "big")
 
 
@@ -28,10 +27,22 @@ class NoProject(FileNotFoundError, ValueError):
 
 
 class Store:
-    """Without a folder it lives in memory, so that both kinds of session run the same code."""
+    """Without a folder it lives in memory, so that both kinds of session run the same code.
 
-    def __init__(self, folder: Path | None, name: str = JOURNAL, *, create: bool = False) -> None:
-        self.folder, self.name = folder, name
+    `migrations` are SQL scripts, of which the first leads from format 1 to 2. Opening runs those
+    that the file lacks.
+    """
+
+    def __init__(
+        self,
+        folder: Path | None,
+        name: str = JOURNAL,
+        *,
+        create: bool = False,
+        migrations: Sequence[str] = (),
+    ) -> None:
+        self.folder, self.name, self._migrations = folder, name, migrations
+        self._format = 1 + len(migrations)
         self._process = os.getpid()
         self._durable: bool | None = None
         self._unsaved: dict[str, Features] = {}
@@ -50,6 +61,9 @@ class Store:
                     raise
                 # Sharing the file takes 32 kB for an index, which a full disk does not have.
                 self._connect("EXCLUSIVE", create)
+        if not create and self.pragma("user_version") < self._format:
+            with self.transaction(write=True):
+                self._run(self._migrations[self.pragma("user_version") - 1 :])
 
     def _connect(self, locking: str, create: bool) -> None:
         file = self.folder / self.name if self.folder else ":memory:"
@@ -77,19 +91,21 @@ class Store:
             raise NoProject(f"There is no project in {self.folder}: its creation did not finish.")
         if self.pragma("application_id") != APPLICATION_ID:
             raise ValueError(f"The {self.name} in {self.folder} is not a file of unsure-learn.")
-        if (found := self.pragma("user_version")) > FORMAT:
+        if (found := self.pragma("user_version")) > self._format:
             raise ValueError(
                 f"The project in {self.folder} has format {found}, and this release reads up to "
-                f"{FORMAT}. Upgrade unsure-learn."
+                f"{self._format}. Upgrade unsure-learn."
             )
 
     def create(self, schema: str) -> None:
         """Call within a transaction, so that of two processes only one can succeed."""
         self._check(create=True)
-        for statement in schema.split(";"):
+        self._run([schema, *self._migrations, f"PRAGMA application_id = {APPLICATION_ID}"])
+
+    def _run(self, scripts: Sequence[str]) -> None:
+        for statement in ";".join(scripts).split(";"):
             self.db.execute(statement)
-        self.db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        self.db.execute(f"PRAGMA user_version = {FORMAT}")
+        self.db.execute(f"PRAGMA user_version = {self._format}")
 
     def pragma(self, name: str) -> int:
         return self.db.execute(f"PRAGMA {name}").fetchone()[0]

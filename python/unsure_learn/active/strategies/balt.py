@@ -12,8 +12,8 @@ from unsure_learn.active.model import Model, Targets, train, with_gold
 from unsure_learn.active.strategies.competence import Competence
 from unsure_learn.active.strategies.lookahead import Lookahead
 from unsure_learn.active.strategies.sampling import uncertainty
-from unsure_learn.active.strategies.strategy import MAX_ANSWERS, Strategy, check_setting
-from unsure_learn.active.turn import Turn
+from unsure_learn.active.strategies.strategy import Strategy, check_setting
+from unsure_learn.active.turn import MAX_ANSWERS, Turn
 
 
 class Candidates(NamedTuple):
@@ -24,6 +24,11 @@ class Candidates(NamedTuple):
     old: int | None
     #: The chance that the label of x_r is wrong, and that asking again mends it.
     mend: float
+
+
+@dataclass(eq=False, kw_only=True)
+class BALTModel(Model):
+    competence: Competence
 
 
 class Gains:
@@ -75,16 +80,18 @@ class BALT(Strategy):
 
     def competence(self, model: Model) -> Competence:
         """The labellers' competence as of `model`, which may be `session.model()`."""
-        if "competence" not in model.cache:
-            model.cache["competence"] = Competence(model.data, self.equations == "printed")
-        return model.cache["competence"]
+        if isinstance(model, BALTModel):
+            return model.competence
+        return Competence(model.data, self.equations == "printed")
+
+    def restore(self, model: Model) -> Model:
+        return _with_competence(model, self.competence(model))
 
     def fit(self, data: Evidence, previous: Model | None) -> Model:
-        before = previous.cache.get("competence") if previous else None
+        before = previous.competence if isinstance(previous, BALTModel) else None
         competence = Competence(data, self.equations == "printed", before)
         model = train(data, _targets(competence), previous, penalty=self.penalty)
-        model.cache["competence"] = competence
-        return model
+        return _with_competence(model, competence)
 
     def score(self, model: Model) -> Floats:
         """Eq 9."""
@@ -145,6 +152,11 @@ class BALT(Strategy):
         proba[voted] = ((1 - right) / (n_classes - 1))[:, None]
         proba[voted, votes.label] = right
         return rows, proba
+
+
+def _with_competence(model: Model, competence: Competence) -> BALTModel:
+    fitted = model.data, model.coef, model.intercept, model.alpha, model.state
+    return BALTModel(*fitted, competence=competence)
 
 
 def _targets(competence: Competence) -> Targets:

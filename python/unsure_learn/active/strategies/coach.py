@@ -9,8 +9,8 @@ from unsure_learn.active.evidence import GOLD, RELABEL, Evidence
 from unsure_learn.active.model import Model, train
 from unsure_learn.active.strategies.judgement import Judgement
 from unsure_learn.active.strategies.priority import priority
-from unsure_learn.active.strategies.strategy import MAX_ANSWERS, Strategy, check_setting
-from unsure_learn.active.turn import Turn
+from unsure_learn.active.strategies.strategy import Strategy, check_setting
+from unsure_learn.active.turn import MAX_ANSWERS, Turn
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,7 @@ from scipy.special import expit, logit
 from unsure_core import _competence as kernel
 from unsure_core._distances import distances, impact
 from unsure_learn._typing import Features, Floats, Ints
-from unsure_learn.active.evidence import GOLD, NEW, Evidence
-from unsure_learn.active.space import space_of, unlabelled
+from unsure_learn.active.evidence import GOLD, RELABEL, Evidence
 from unsure_learn.optimize.matrix import as_matrix
 
 #: λ = λ₁ = λ₂ of Eq 3, and the σ that the paper ran with.
@@ -71,10 +70,10 @@ class Competence:
             self._add(time)
 
     def _features(self, rows: Ints) -> Features:
-        return self.data.X[rows] if self.printed else space_of(self.data)[rows]
+        return self.data.X[rows] if self.printed else self.data.space[rows]
 
     def _median_distance(self) -> float:
-        pool, gold = unlabelled(self.data, 1000, known=0), self.data.gold_rows
+        pool, gold = self.data.unlabelled(1000, known=0), self.data.gold_rows
         if not len(pool):
             return 1.0
         gold = gold[:: 1 + len(gold) // 1000]
@@ -104,7 +103,7 @@ class Competence:
             delta = self._to_gold(row)
             shown = delta[:, self._gold_column[:n_gold]]
             self._fold(self._sums[time, None], answers.code[time, None], shown, slice(n_gold), True)
-            if answers.kind[time] == NEW and answers.code[time] < self.data.n_classes:
+            if answers.kind[time] != RELABEL and answers.code[time] < self.data.n_classes:
                 self.relevance += impact(delta[0], self.sigma)
         elif time:
             gold, earlier = self._features(np.array([row])), self._features(answers.item[:time])

@@ -6,7 +6,6 @@ from sklearn.utils.extmath import randomized_svd
 
 from unsure_learn._typing import Floats, Ints
 from unsure_learn.active.evidence import Evidence
-from unsure_learn.active.space import space_of
 
 #: The pool's shape is learnt from this many of its rows, each linked to its nearest few.
 ANCHORS, NEIGHBOURS = 1500, 7
@@ -25,7 +24,7 @@ class Embedding:
     """
 
     def __init__(self, data: Evidence) -> None:
-        self._space, self.anchors = space_of(data), np.sort(data.pool.shuffled[:ANCHORS])
+        self._space, self.anchors = data.space, np.sort(data.shuffled[:ANCHORS])
         X = self._space[self.anchors]
         self._columns = np.union1d(0, X.indices) if sparse.issparse(X) else slice(None)
         X = X[:, self._columns]

@@ -8,7 +8,6 @@ from sklearn.utils.extmath import safe_sparse_dot
 from unsure_core._incremental import TrialFits
 from unsure_learn._typing import Features, Floats, Ints
 from unsure_learn.active.model import Model, Targets, penalties
-from unsure_learn.active.space import space_of, unlabelled
 from unsure_learn.optimize.matrix import as_matrix
 
 #: The risk of a larger pool is taken over a sample of this many unlabelled rows.
@@ -24,11 +23,11 @@ class Lookahead:
     """
 
     def __init__(self, model: Model, targets: Targets, candidates: Ints, gap: float = 5e-6) -> None:
-        space, n_classes = space_of(model.data), model.data.n_classes
+        space, n_classes = model.data.space, model.data.n_classes
         self._gap, self._rows = gap, np.union1d(targets.rows, candidates)
         mass = np.zeros((len(self._rows), n_classes))
         mass[self._rows.searchsorted(targets.rows)] = targets.proba * targets.weights[:, None]
-        X, self._pool = space[self._rows], space[unlabelled(model.data, RISK_SAMPLE)]
+        X, self._pool = space[self._rows], space[model.data.unlabelled(RISK_SAMPLE)]
         theta = model.theta()
         if X.shape[0] < min(X.shape[1], MAX_SPAN):
             X, self._pool, coef = _in_span(X, self._pool, theta[:-1])

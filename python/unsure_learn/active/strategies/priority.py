@@ -5,7 +5,6 @@ import numpy as np
 from unsure_learn._typing import Floats
 from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.model import Model
-from unsure_learn.active.space import space_of
 from unsure_learn.active.strategies.embedding import embedding_of
 from unsure_learn.active.strategies.judgement import FEW
 from unsure_learn.active.strategies.sampling import uncertainty
@@ -31,7 +30,7 @@ def priority(model: Model) -> Floats:
     known = np.union1d(data.gold_rows, data.answers.item)
     if 0 < len(known) <= FEW:
         score[known] = 0
-        order = data.pool.shuffled
+        order = data.shuffled
         head = order[np.argsort(-score[order], kind="stable")[:SHORTLIST]]
         labelled, points = embedding_of(data)[known], embedding_of(data)[head]
         precision = labelled.T @ labelled / NOISE + np.eye(points.shape[1])
@@ -49,5 +48,5 @@ def _answerable(data: Evidence) -> Floats | float:
     step = 1 + len(rows) // UNSURE_SAMPLE
     rows, counts = rows[::step], counts[::step]
     outcomes = np.column_stack([counts[:, :-1].sum(axis=1), counts[:, -1]])
-    fit = Multinomial(data.X[rows]).fit(outcomes, 0.1 / space_of(data).factor ** 2, tol=1e-3)
+    fit = Multinomial(data.X[rows]).fit(outcomes, 0.1 / data.space.factor**2, tol=1e-3)
     return np.minimum(fit.proba(data.X)[:, 0] / ANSWERABLE, 1)

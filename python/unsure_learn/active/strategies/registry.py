@@ -45,6 +45,10 @@ def describe(strategy: Strategy) -> dict[str, Any]:
     return {"name": type(strategy).__name__, "settings": None}
 
 
+def is_built_in(description: dict[str, Any]) -> bool:
+    return description["settings"] is not None
+
+
 def resume(description: dict[str, Any], given: Strategy | None) -> Strategy:
     """The strategy of a project. Its checkpoint would mean nothing to a different one."""
     name, settings = description["name"], description["settings"]

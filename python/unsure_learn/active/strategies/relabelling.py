@@ -10,8 +10,8 @@ from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.model import Model, Targets, sure_votes, with_gold
 from unsure_learn.active.strategies.lookahead import Lookahead
 from unsure_learn.active.strategies.sampling import uncertainty
-from unsure_learn.active.strategies.strategy import MAX_ANSWERS, Strategy, check_setting
-from unsure_learn.active.turn import Turn
+from unsure_learn.active.strategies.strategy import Strategy, check_setting
+from unsure_learn.active.turn import MAX_ANSWERS, Turn
 
 
 @dataclass(frozen=True, kw_only=True)

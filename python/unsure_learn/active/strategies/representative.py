@@ -1,6 +1,7 @@
 """Two baselines that weigh uncertainty against how typical an item is: QUIRE and AdaptiveAL."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -10,7 +11,6 @@ from unsure_core._incremental import invert
 from unsure_learn._typing import Floats, Ints
 from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.model import Model
-from unsure_learn.active.space import space_of, unlabelled
 from unsure_learn.active.strategies.lookahead import Lookahead
 from unsure_learn.active.strategies.sampling import uncertainty
 from unsure_learn.active.strategies.strategy import Strategy, check_setting
@@ -37,8 +37,8 @@ class QUIRE(Strategy):
         check_setting("sample", self.sample, 2, whole=True)
 
     def score(self, model: Model) -> Floats:
-        data, space = model.data, space_of(model.data)
-        targets, rows = self.targets(data, None), unlabelled(data, self.sample)
+        data, space = model.data, model.data.space
+        targets, rows = self.targets(data, None), data.unlabelled(self.sample)
         score = np.full(data.n_items, -np.inf)
         if len(targets.rows) and len(rows):
             kept = data.rng().permutation(len(targets.rows))[: self.sample]
@@ -50,6 +50,14 @@ class QUIRE(Strategy):
             surprise = (1 - reach.T @ labels) ** 2 / variance[:, None]
             score[rows] = -np.max((labels**2).sum(axis=0) + surprise, axis=1)
         return score
+
+
+class _Sample(NamedTuple):
+    """The rows that were unlabelled after `known` answers, and the inverse of their kernel."""
+
+    known: int
+    rows: Ints
+    precision: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,9 +80,7 @@ class AdaptiveAL(Strategy):
 
     def choose(self, turn: Turn) -> int | None:
         model = turn.model
-        if "density" not in model.cache:
-            model.cache["density"] = self.density(model.data)
-        rows, density = model.cache["density"]
+        rows, density = self.density(model.data)
         free = np.isin(rows, turn.shortlist(turn.data.n_items))
         if not free.any():
             return turn.best()
@@ -90,13 +96,13 @@ class AdaptiveAL(Strategy):
     def density(self, data: Evidence) -> tuple[Ints, Floats]:
         """The sample's unlabelled rows, and ½ ln(K_xx / their variance given the rest)."""
         noise, known = 0.01, len(data.answers) // (self.sample // 2) * (self.sample // 2)
-        drawn = data.cache.get("precision")
-        if not drawn or drawn[0] != known:
-            rows = unlabelled(data, self.sample, known)
-            kernel = space_of(data).kernel(rows, rows) + noise * np.eye(len(rows))
-            drawn = data.cache["precision"] = known, rows, invert(kernel)
+        drawn = data.cache.get(_Sample)
+        if not drawn or drawn.known != known:
+            rows = data.unlabelled(self.sample, known)
+            kernel = data.space.kernel(rows, rows) + noise * np.eye(len(rows))
+            drawn = data.cache[_Sample] = _Sample(known, rows, invert(kernel))
         _, rows, precision = drawn
-        free = np.isin(rows, unlabelled(data, self.sample))
+        free = np.isin(rows, data.unlabelled(self.sample))
         inverse_variance = precision.diagonal().copy()
         if not free.all():
             # Rows leave the inverse by its Schur complement.

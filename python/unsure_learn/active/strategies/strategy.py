@@ -11,9 +11,6 @@ from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.model import Model, Targets, sure_votes, train, with_gold
 from unsure_learn.active.turn import Turn
 
-#: No item is asked again once it has this many answers.
-MAX_ANSWERS = 3
-
 
 def check_setting(
     name: str, value: Any, low: float, high: float = 1e9, whole: bool = False
@@ -53,6 +50,14 @@ class Strategy:
     def choose(self, turn: Turn) -> int | None:
         """The row to ask next, or None if nothing is left for this labeller."""
         return turn.best()
+
+    def eligible(self, turn: Turn, rows: Ints) -> Ints:
+        """Those of `rows` that this labeller may be asked, for the overlap or for the audit."""
+        return turn.unseen(rows)
+
+    def restore(self, model: Model) -> Model:
+        """Complete a model that was read from a checkpoint, which keeps only arrays."""
+        return model
 
     def infer(self, model: Model) -> tuple[Ints, Floats]:
         """The answered rows that are not gold, and a distribution over each one's true class.
