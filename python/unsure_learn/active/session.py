@@ -22,7 +22,6 @@ from unsure_learn.active.model import Model
 from unsure_learn.active.queries import Annotator, Feedback, Query
 from unsure_learn.active.storage.journal import Journal
 from unsure_learn.active.storage.records import Settings, gold_of, history_of
-from unsure_learn.active.storage.schema import MIGRATIONS
 from unsure_learn.active.storage.store import Store
 from unsure_learn.active.strategies import registry
 from unsure_learn.active.strategies.strategy import Strategy
@@ -97,11 +96,13 @@ class Session:
         explanations = inputs.check_explanations(explanations, X.shape[0])
         self.estimator = inputs.check_estimator(estimator)
         folder = None if path is None else Path(path).absolute()
-        self._journal = journal = Journal(Store(folder, create=True, migrations=MIGRATIONS))
+        self._journal = journal = Journal(Store(folder, create=True))
         with journal.store.transaction(write=True):
             journal.create(settings, X)
             self._write_gold(gold, explanations)
             self._write_machines(machines)
+            journal.read()
+            journal.write_held_out(self._rows_to_hold_out())
         self._start(strategy)
 
     @classmethod
@@ -123,7 +124,7 @@ class Session:
         chosen = None if strategy is None else registry.as_strategy(strategy)
         overlap = inputs.check_number("overlap", overlap, 1, Integral)
         session.estimator = inputs.check_estimator(estimator)
-        session._journal = journal = Journal(Store(Path(path).absolute(), migrations=MIGRATIONS))
+        session._journal = journal = Journal(Store(Path(path).absolute()))
         session._start(chosen)
         if (machines := inputs.check_machines(machines)) or overlap:
             with journal.revision():
@@ -147,10 +148,14 @@ class Session:
         settings = self._journal.settings
         return registry.is_built_in(settings.strategy) if settings.audit is None else settings.audit
 
+    def _rows_to_hold_out(self) -> Array:
+        rows = auditing.rows_to_hold_out(self._journal.evidence())
+        return rows if self._audited else rows[:0]
+
     def _fill_audit(self) -> None:
-        if self._audited and len(auditing.rows_to_hold_out(self.evidence())):
+        if len(self._rows_to_hold_out()):
             with self._journal.revision():
-                self._journal.write_held_out(auditing.rows_to_hold_out(self._journal.evidence()))
+                self._journal.write_held_out(self._rows_to_hold_out())
 
     def _write_gold(self, gold: dict[int, int], explanations: dict[int, str]) -> None:
         if self._audited:

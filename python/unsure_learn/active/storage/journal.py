@@ -66,7 +66,7 @@ class Journal:
         self.db.execute("INSERT INTO project VALUES (NULL, 0, 0, 0)")
         self.write_settings(settings)
         self.write_features(X)
-        self._read()
+        self.read()
 
     @contextmanager
     def transaction(self, *, write: bool = False, durable: bool = True) -> Iterator[Ledger]:
@@ -79,7 +79,7 @@ class Journal:
                 if outermost:
                     with self.store.transaction(write=write, durable=durable):
                         if (seen := self.store.pragma("data_version")) != self._seen:
-                            self._read()
+                            self.read()
                             self._seen = seen
                         yield self.ledger
                         self._check_unspoilt()
@@ -108,9 +108,10 @@ class Journal:
             if self.db.total_changes != changes:
                 self._count(version=1)
                 self.db.execute("DELETE FROM checkpoint")
-                self._read()
+                self.read()
 
-    def _read(self) -> None:
+    def read(self) -> None:
+        """Fill the ledger from the journal."""
         counts = self.db.execute("SELECT version, asked, told FROM project").fetchone()
         self.version, self.asked, self.told = counts
         self.settings = settings_of(self.db)

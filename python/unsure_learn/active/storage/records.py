@@ -14,7 +14,6 @@ import pandas as pd
 from unsure_learn.active.evidence import KINDS, annotator_ids
 from unsure_learn.active.inputs import Classes
 from unsure_learn.active.queries import Annotator
-from unsure_learn.active.storage.schema import MIGRATIONS
 from unsure_learn.active.storage.store import Store
 
 
@@ -69,7 +68,7 @@ def gold_of(db: sqlite3.Connection) -> dict[int, tuple[Any, str | None]]:
 
 @contextmanager
 def _opened(path: str | os.PathLike[str]) -> Iterator[sqlite3.Connection]:
-    with closing(Store(Path(path), migrations=MIGRATIONS)) as store, store.transaction(write=False):
+    with closing(Store(Path(path))) as store, store.transaction(write=False):
         yield store.db
 
 

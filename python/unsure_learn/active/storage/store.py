@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from unsure_learn._typing import Features
+from unsure_learn.active.storage.schema import MIGRATIONS
 from unsure_learn.io.output import atomic_write
 
 JOURNAL = "journal.sqlite"
@@ -29,20 +30,13 @@ class NoProject(FileNotFoundError, ValueError):
 class Store:
     """Without a folder it lives in memory, so that both kinds of session run the same code.
 
-    `migrations` are SQL scripts, of which the first leads from format 1 to 2. Opening runs those
-    that the file lacks.
+    Opening a journal of an earlier format migrates it. Any other file is still in format 1.
     """
 
-    def __init__(
-        self,
-        folder: Path | None,
-        name: str = JOURNAL,
-        *,
-        create: bool = False,
-        migrations: Sequence[str] = (),
-    ) -> None:
-        self.folder, self.name, self._migrations = folder, name, migrations
-        self._format = 1 + len(migrations)
+    def __init__(self, folder: Path | None, name: str = JOURNAL, *, create: bool = False) -> None:
+        self.folder, self.name = folder, name
+        self._migrations = MIGRATIONS if name == JOURNAL else ()
+        self._format = 1 + len(self._migrations)
         self._process = os.getpid()
         self._durable: bool | None = None
         self._unsaved: dict[str, Features] = {}
