@@ -79,6 +79,16 @@ def test_answers_that_are_set_aside_count_for_nothing_until_they_are_brought_bac
     assert session.labels()["answers"].equals(labels["answers"])
 
 
+def test_the_answer_on_screen_is_kept_when_a_person_is_set_aside(toy):
+    session = toy.session()
+    query = session.ask("bob")
+    session.set_aside("bob")
+    session.tell(query, "cat")
+    assert (session.n_answers(), session.n_answers("bob")) == (0, 1)
+    session.bring_back("bob")
+    assert session.n_answers() == 1
+
+
 def test_a_renamed_person_keeps_their_answers_and_query(toy):
     session = toy.session()
     toy.play(session, 6)

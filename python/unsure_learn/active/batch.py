@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from unsure_learn._typing import Features
-from unsure_learn.active.value import answer_value, change_chance
+from unsure_learn.active.rule.value import Knowledge
 from unsure_learn.crowd import CrowdClassifier
 from unsure_learn.optimize.folds import row_groups
 from unsure_learn.optimize.matrix import check_features
@@ -42,7 +42,7 @@ def next_batch(
     if model is not None:
         proba = model.predict_proba(X)
         proba[pd.Index(items).get_indexer(model.consensus_["item"])] = model.consensus_proba_
-        value = answer_value(proba, answers)
+        value = Knowledge(proba, answers, accuracy).value()
         if find is not None:
             value = proba[:, class_codes(np.array([find]), model.classes_)[0]] * (answers == 0)
     order = np.lexsort((rng.random(len(value)), -value))
@@ -50,7 +50,7 @@ def next_batch(
     rows = order[np.sort(np.unique(row_groups(X)[order], return_index=True)[1])][:size]
     kind = np.where(answers[rows] > 0, "relabel", "new")
     batch = pd.DataFrame({"item": items[rows], "row": rows, "kind": kind})
-    changes = np.nan if proba is None else change_chance(proba[rows], accuracy).sum()
+    changes = np.nan if proba is None else Knowledge(proba, answers, accuracy).change()[rows].sum()
     batch.attrs["expected_changes"] = float(changes)
     return batch
 
@@ -58,5 +58,5 @@ def next_batch(
 def expected_changes(model: CrowdClassifier, size: int) -> float:
     """How many of a fitted model's labels the best `size` further answers should change."""
     proba = np.nan_to_num(model.consensus_proba_, nan=1 / len(model.classes_))
-    best = np.argsort(-answer_value(proba, np.ones(len(proba), int)))[:size]
-    return float(change_chance(proba[best], 0.8).sum())
+    known = Knowledge(proba, np.ones(len(proba), int), 0.8)
+    return float(known.change()[np.argsort(-known.value())[:size]].sum())

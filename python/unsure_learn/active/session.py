@@ -334,9 +334,10 @@ class Session:
 
     def set_aside(self, annotator: Annotator) -> None:
         """Keep an annotator's answers, but count them for nothing and ask the person no more."""
-        with self._journal.revision():
+        with self._journal.revision() as ledger:
             code = self._journal.enrol(inputs.check_annotator(annotator))
-            self._journal.release(code)
+            if query := ledger.asked.get(code):  # as after expiry, a late answer is still kept
+                self._journal.open(query._replace(held=False))
             self._journal.write_annotator(code, "aside", True)
 
     def bring_back(self, annotator: Annotator) -> None:
@@ -408,7 +409,8 @@ class Session:
     def history(self, *, times: bool = False, aside: bool = False) -> pd.DataFrame:
         """Every answer in order: item, annotator, kind, label; with `times`, seconds and time.
 
-        With `aside`, the answers that are set aside are listed too, and a column marks them.
+        With `aside`, the answers that are set aside are listed too. The columns aside and machine
+        then say whose each answer is, and confidence is what was stated with an imported one.
         """
         with self._journal.transaction():
             return history_of(self._journal.db, times=times, aside=aside)

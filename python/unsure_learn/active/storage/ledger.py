@@ -75,11 +75,13 @@ class Ledger:
             self.busy[query.item] = False
 
     def append(self, query: Asked, code: int) -> None:
+        self.answered[query.annotator] += 1
+        if query.annotator in self.aside:
+            return
         if self.size == self._table.shape[1]:
             self._table = np.pad(self._table, ((0, 0), (0, self.size + 64)))
         self._table[:, self.size] = query.item, query.annotator, code, query.kind
         self.size += 1
-        self.answered[query.annotator] += 1
         self._count(query.item, code, 1)
 
     def remove_last(self, annotator: int) -> None:

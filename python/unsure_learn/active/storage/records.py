@@ -40,12 +40,12 @@ def annotators_of(db: sqlite3.Connection) -> list[Annotator]:
 
 def history_of(db: sqlite3.Connection, *, times: bool, aside: bool) -> pd.DataFrame:
     cells = db.execute(
-        "SELECT item, annotator, kind, code, aside, seconds, time FROM answers JOIN annotators "
-        "USING (annotator) WHERE undone IS NULL AND aside <= ? ORDER BY version",
+        "SELECT item, annotator, kind, code, aside, machine, seconds, time, confidence FROM answers "
+        "JOIN annotators USING (annotator) WHERE undone IS NULL AND aside <= ? ORDER BY version",
         (aside,),
     ).fetchall()
-    table = np.array(cells, np.float64).reshape(-1, 7).T
-    item, annotator, kind, code, is_aside = table[:5].astype(np.int64)
+    table = np.array(cells, np.float64).reshape(-1, 9).T
+    item, annotator, kind, code, is_aside, machine = table[:6].astype(np.int64)
     frame = pd.DataFrame(
         {
             "item": item,
@@ -55,9 +55,13 @@ def history_of(db: sqlite3.Connection, *, times: bool, aside: bool) -> pd.DataFr
         }
     )
     if times:
-        frame["seconds"] = table[5]
-        frame["time"] = pd.to_datetime(table[6], unit="s", utc=True).round("ms")
-    return frame.assign(aside=is_aside > 0) if aside else frame
+        frame["seconds"] = table[6]
+        frame["time"] = pd.to_datetime(table[7], unit="s", utc=True).round("ms")
+    return (
+        frame.assign(aside=is_aside > 0, machine=machine > 0, confidence=table[8])
+        if aside
+        else frame
+    )
 
 
 def gold_of(db: sqlite3.Connection) -> dict[int, tuple[Any, str | None]]:

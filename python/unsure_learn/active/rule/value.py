@@ -1,0 +1,41 @@
+"""What one more answer is expected to tell about an item, and to change."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unsure_learn._typing import Floats, Ints
+
+
+class Knowledge(NamedTuple):
+    """What is known of some items, and of the people who would answer."""
+
+    #: Each item's class probabilities, given everything so far.
+    proba: Floats
+    #: How many people have answered each item.
+    answers: Ints
+    #: The chance that a person's answer is right. Mistakes are taken to fall evenly on the classes.
+    accuracy: float
+
+    def _slip(self) -> float:
+        return (1 - self.accuracy) / (self.proba.shape[1] - 1)
+
+    def value(self) -> Floats:
+        """The expected fall in each item's Gini impurity, 1 − Σ p², over 1 + its answers.
+
+        The division spreads the answers: people who disagree about an item tend to go on doing so,
+        and a first answer also teaches the classifier.
+        """
+        proba, slip = self.proba, self._slip()
+        squares = np.square(proba)
+        purity = squares.sum(axis=1)
+        after = squares * (self.accuracy**2 - slip**2) + slip**2 * purity[:, None]
+        after /= slip + (self.accuracy - slip) * proba
+        return np.maximum(after.sum(axis=1) - purity, 1e-12) / (1 + self.answers)
+
+    def change(self) -> Floats:
+        """The chance that one more answer changes each item's label."""
+        proba, slip = self.proba, self._slip()
+        wins = proba * self.accuracy > proba.max(axis=1, keepdims=True) * slip
+        wins[np.arange(len(proba)), proba.argmax(axis=1)] = False
+        return np.einsum("ik,ik->i", wins, slip + (self.accuracy - slip) * proba)
