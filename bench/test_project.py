@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from unsure_learn import UNSURE, Session
-from unsure_learn.web import Catalogue
+from unsure_learn.project import Catalogue, Project
 
 ITEMS, FEATURES, CLASSES, GOLD = 100_000, 384, 10, 200
 PEOPLE = [f"labeller-{k}" for k in range(20)]
@@ -113,7 +113,7 @@ def test_answer_to_next_item(pool, project, note, before):
     """Twenty labellers give 30 answers each over HTTP at 4 a second, then 30 with no pause."""
     X, y = pool
     folder = project(before)
-    tokens = [Catalogue(folder).invite(name) for name in PEOPLE]
+    tokens = [Project(folder).team.invite(name) for name in PEOPLE]
 
     async def team(port, pause):
         people = (labeller(port, token, y, 30, pause, k) for k, token in enumerate(tokens))

@@ -13,7 +13,7 @@ from unsure_learn.cli import main
 from unsure_learn.cli.digits import make_digits
 from unsure_learn.features import read_items
 from unsure_learn.models import Model
-from unsure_learn.web import Catalogue
+from unsure_learn.project import Catalogue, Project
 
 WORDS = {"good": "a lovely and fine stay", "bad": "an awful and dirty room"}
 ITEMS = pd.DataFrame(
@@ -55,7 +55,10 @@ def answer(rounds):
 def test_from_files_to_a_model_and_back_into_fit(run):
     assert "20 items (4 gold), 2 classes" in run(f"{START} --labellers a,b")
     catalogue = Catalogue("p")
-    assert (catalogue.setting("order"), list(catalogue.links())) == (["good", "bad"], ["a", "b"])
+    assert (catalogue.setting("order"), list(Project("p").team.links())) == (
+        ["good", "bad"],
+        ["a", "b"],
+    )
     shown = {"text": ITEMS["review"][1], "fields": [["nights", "1"]], "image": False}
     assert catalogue.content(1) == shown
     assert "verdict" not in catalogue.recipe().columns("category", "text")
@@ -81,9 +84,9 @@ def test_from_files_to_a_model_and_back_into_fit(run):
 def test_the_same_command_resumes_and_adds_only_what_is_new(run):
     run(START)
     answer(3)
-    version, links = Session.open("p").evidence().version, Catalogue("p").links()
+    version, links = Session.open("p").evidence().version, Project("p").team.links()
     assert "0 added, 20 there already" in run(START)
-    assert (Session.open("p").evidence().version, Catalogue("p").links()) == (version, links)
+    assert (Session.open("p").evidence().version, Project("p").team.links()) == (version, links)
     ITEMS[::-1].to_csv("items.csv", index=False, sep=";")
     Path("gold.csv").write_text(GOLD + "021,bad,Dirt\n")
     assert "24 items (5 gold), 2 classes, 3 answers" in run(START)
@@ -226,7 +229,7 @@ def test_format_1_opens(run):
     shutil.copytree(Path(__file__).parent / "project-v1", "p")
     ITEMS.to_csv("items.csv", index=False)
     assert "24 items (4 gold), 2 classes, 8 answers" in run(START)
-    assert list(Catalogue("p").links()) == ["me"]
+    assert list(Project("p").team.links()) == ["me"]
     answer(12)
     run("export p --out out")
     assert Model.load("out").predict(ITEMS[20:]).tolist() == [*WORDS] * 2

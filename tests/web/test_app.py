@@ -3,16 +3,13 @@ import io
 import re
 from functools import partial
 
-import numpy as np
 import pandas as pd
 import pytest
-from fastapi.testclient import TestClient
 from PIL import Image
 
 from unsure_learn import Session
 from unsure_learn.active import Strategy
-from unsure_learn.project import Catalogue, Project
-from unsure_learn.web.app import create_app
+from unsure_learn.project import Catalogue
 from unsure_learn.web.batches import Batches
 
 
@@ -24,29 +21,9 @@ class Alternate(Strategy):
         return gold[0] if len(turn.mine) % 2 and len(gold) else turn.best()
 
 
-class Site:
-    def __init__(self, session, catalogue):
-        self.project = Project(session.path, session.strategy)
-        self.session, self.catalogue = self.project.session, catalogue
-        self.client = TestClient(create_app(self.project))
-        self.owner = f"/owner/{catalogue.owner_token}"
-
-    def link(self, name="ann"):
-        return f"/label/{self.catalogue.invite(name)}"
-
-    def post(self, action, name="ann", **body):
-        response = self.client.post(f"{self.link(name)}/{action}", json=body)
-        assert response.status_code == 200, response.text
-        return response.json()
-
-    def answer(self, choice, name="ann", seconds=2.0):
-        ticket = self.post("next", name)["item"]["ticket"]
-        return self.post("answer", name, ticket=ticket, choice=choice, seconds=seconds)
-
-
 @pytest.fixture
-def site(make_project):
-    return Site(*make_project(strategy=Alternate(), images=True))
+def site(make_project, make_site):
+    return make_site(*make_project(strategy=Alternate(), images=True))
 
 
 def test_gold_looks_like_any_item_until_it_is_answered(site):
@@ -78,12 +55,12 @@ def test_a_request_sent_twice_counts_once(site):
 
 
 def test_a_link_opens_only_its_own_pages_and_items(site):
-    item, token = site.post("next")["item"], site.catalogue.invite("ann")
+    item, token = site.post("next")["item"], site.project.team.invite("ann")
     picture = site.client.get(f"{site.link()}/image/{item['ticket']}")
     assert Image.open(io.BytesIO(picture.content)).getpixel((0, 0))[0] == int(item["text"][:2])
     for path in [
         *("/", "/docs", "/openapi.json", "/label/wrong", "/owner/é", "/static/page.sqlite"),
-        *(f"/owner/{token}{tail}" for tail in ("", "/accuracy", "/answers.csv")),
+        *(f"/owner/{token}{tail}" for tail in ("", "/image/0", "/answers.csv")),
         f"{site.link('bob')}/image/{item['ticket']}",
         *(f"{site.link()}/image/{name}" for name in ("1", "1-0", "é", "9" * 30, "journal.sqlite")),
         f"{site.owner}/journal.csv",
@@ -166,51 +143,23 @@ def test_the_owner_sees_each_labellers_figures(site):
     for choice, seconds in [(None, 1), (0, 2), (1, 4), (0, 90)]:
         site.answer(choice, "=ann", seconds)
     text = " ".join(re.sub("<[^>]*>", " ", site.client.get(site.owner).text).split())
-    assert "Items labelled 1 of 20" in text
-    assert "=ann 4 50% of 2 25% 3.0 s" in text
-    assert re.search(r"on 10 held-out\s+gold", site.client.get(f"{site.owner}/accuracy").text)
+    assert "1 of 20 items labelled, with 4 answers and 10 gold items. 1 more was unsure" in text
+    assert "=ann 4 25% – 1 of 2 3.0 s" in text
     answers = pd.read_csv(io.BytesIO(site.client.get(f"{site.owner}/answers.csv").content))
     assert answers["item"].tolist()[1::2] == ["secret-000", "secret-001"]
     assert answers["label"].tolist() == ["unsure", "cat", "dog", "cat"]
     assert set(answers["annotator"]) == {"'=ann"}
 
 
-def test_a_project_made_in_python_shows_its_features_and_runs_out(tmp_path):
-    site = Site(Session([[0.5, 2.0]], [1, 2], path=tmp_path), Catalogue(tmp_path))
-    assert "needs ten" in site.client.get(f"{site.owner}/accuracy").text
+def test_a_project_made_in_python_shows_its_features_and_runs_out(tmp_path, make_site):
+    site = make_site(Session([[0.5, 2.0]], [1, 2], path=tmp_path), Catalogue(tmp_path))
+    assert "needs some more" in site.client.get(f"{site.owner}?assess=true").text
     assert site.client.get(f"{site.owner}/labels.csv").text.startswith("item,label,confidence")
     assert site.post("next")["item"]["fields"] == [["feature 0", "0.5"], ["feature 1", "2"]]
     assert site.answer(1)["item"] is None
 
 
-def test_a_text_that_ends_in_half_an_emoji_can_be_labelled(tmp_path):
-    site = Site(Session([[1.0]], [1, 2], path=tmp_path), Catalogue(tmp_path))
+def test_a_text_that_ends_in_half_an_emoji_can_be_labelled(tmp_path, make_site):
+    site = make_site(Session([[1.0]], [1, 2], path=tmp_path), Catalogue(tmp_path))
     site.catalogue.put(range(1), texts=["cut short \ud83d"])
     assert site.post("next")["item"]["text"].startswith("cut short")
-
-
-def test_no_two_items_share_an_id(tmp_path):
-    catalogue = Catalogue(tmp_path)
-    assert catalogue.ids(2) == ["0", "1"]
-    catalogue.put(range(2), ids=[1, 2])
-    assert catalogue.ids(3) == ["1", "2", "row 2"]
-    with pytest.raises(ValueError, match=r"repeated.*'1'"):
-        catalogue.put(range(2, 3), ids=[1])
-
-
-def test_an_image_keeps_its_looks_and_loses_its_metadata(tmp_path):
-    exif = Image.Exif()
-    exif.update({0x010E: "a tabby cat", 0x0112: 6})  # a description, and "turn it upright"
-    Image.new("RGB", (4000, 2000)).save(tmp_path / "a.jpg", exif=exif, comment="a tabby cat")
-    Image.fromarray(np.array([[0, 2000, 4000]], np.uint16)).save(tmp_path / "b.tiff")
-    catalogue = Catalogue(tmp_path)
-    catalogue.put(range(2), images=[tmp_path / "a.jpg", tmp_path / "b.tiff"])
-    photo, scan = (catalogue.image(row)[1] for row in range(2))
-    assert b"tabby" not in photo
-    assert Image.open(io.BytesIO(photo)).size == (800, 1600)
-    assert np.asarray(Image.open(io.BytesIO(scan)))[0, :, 0].tolist() == [0, 127, 255]
-    catalogue.put(range(1), images=[Image.new("RGBA", (1, 1))])
-    assert Image.open(io.BytesIO(catalogue.image(0)[1])).getpixel((0, 0)) == (255, 255, 255)
-    with pytest.raises(ValueError, match=r"c\.png cannot be read"):
-        catalogue.put(range(2, 3), images=[tmp_path / "c.png"])
-    assert catalogue.content(2) is None

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from unsure_learn import Session
-from unsure_learn.project import Catalogue, Project
+from unsure_learn.project import Project
 from unsure_learn.web import server
 
 pytestmark = [
@@ -48,8 +48,8 @@ def label(port, token, stop, count):
 def test_every_answer_counts_once_however_often_the_server_dies(tmp_path, kills):
     X = np.random.default_rng(0).normal(size=(100_000, 2))
     Session(X, ["cat", "dog"], strategy="random", path=tmp_path).close()
-    with closing(Catalogue(tmp_path)) as catalogue:
-        tokens = {name: catalogue.invite(name) for name in "abcd"}
+    with Project(tmp_path) as project:
+        tokens = {name: project.team.invite(name) for name in "abcd"}
     stop, counts = multiprocessing.Event(), {name: multiprocessing.Value("i") for name in tokens}
 
     def serve():

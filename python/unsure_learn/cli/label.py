@@ -12,7 +12,7 @@ from unsure_learn.cli import options
 from unsure_learn.cli.console import counted, say, warn
 
 if TYPE_CHECKING:
-    from unsure_learn.project import Catalogue
+    from unsure_learn.project import Project
 
 HOST, PORT = "127.0.0.1", 8765
 Folder = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
@@ -42,6 +42,21 @@ def label(
         Option("--labeller", "--labellers", metavar="A,B,...", help="Who gets a link. Repeatable."),
     ] = None,
     question: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
+    instructions: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="What labellers can open at any time, or a .txt or .md file."),
+    ] = None,
+    answers: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Earlier answers, each brought in once. Repeatable."),
+    ] = None,
+    machines: Annotated[
+        list[str] | None,
+        Option("--machine", metavar="NAME", help="An annotator that is a model. Repeatable."),
+    ] = None,
+    overlap: Annotated[
+        int | None, Option(metavar="N", min=1, help="Have N people answer each item asked.")
+    ] = None,
     features: Annotated[
         Path | None,
         Option(metavar="FILE", help="A table or .npz to learn from, in place of what is shown."),
@@ -54,9 +69,13 @@ def label(
     ] = None,
     seed: Annotated[int | None, Option(metavar="N", min=0, help="The random seed.")] = None,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="0.0.0.0 lets other machines connect.")
-    ] = HOST,
-    port: Port = PORT,
+        str | None,
+        Option(metavar="ADDRESS", help=f"0.0.0.0 lets other machines connect. At first, {HOST}."),
+    ] = None,
+    port: Annotated[
+        int | None,
+        Option(metavar="N", min=0, max=65535, help=f"0 takes any free port. At first, {PORT}."),
+    ] = None,
     serve: Annotated[bool, Option(help="Serve the pages, or only change the project.")] = True,
     item: options.ItemColumn = None,
     text: options.TextColumns = None,
@@ -76,12 +95,22 @@ def label(
 
         how = FeatureOptions(text or (), category or (), use or (), ignore or (), encoder, decimal)
         sources = {"items": items or features, "features": features if items else None}
-        files = {**sources, "gold": gold, "item": item, "encoding": encoding}
+        files = {
+            **sources,
+            "gold": gold,
+            "answers": answers or None,
+            "item": item,
+            "encoding": encoding,
+        }
         settings = {"strategy": strategy and strategy.lower(), "random_state": seed}
+        settings |= {"machines": machines or None, "overlap": overlap}
         start = resume if Project.exists(project) else create
         start(project, files, _split(classes, encoding), show or [], how, settings)
 
-    run(project, prepare, host, port, _split(labellers, encoding), question, serve)
+    if instructions and instructions.lower().endswith((".txt", ".md")):
+        instructions = Path(instructions).read_text(encoding).lstrip("\ufeff")
+    texts = {"question": question, "instructions": instructions}
+    run(project, prepare, host, port, _split(labellers, encoding), texts, serve)
 
 
 def _split(values: list[str] | None, encoding: str) -> list[str]:
@@ -97,10 +126,10 @@ def _split(values: list[str] | None, encoding: str) -> list[str]:
 def run(
     folder: Path,
     prepare: Callable[[], None],
-    host: str,
-    port: int,
+    host: str | None,
+    port: int | None,
     labellers: Sequence[str] = (),
-    question: str | None = None,
+    texts: dict[str, str | None] | None = None,
     serve: bool = True,
 ) -> None:
     if serve and not all(map(find_spec, ("fastapi", "uvicorn"))):
@@ -110,18 +139,18 @@ def run(
 
     with Project(folder) as project:
         session, catalogue = project.session, project.catalogue
-        for name in labellers or ([] if catalogue.links() else ["me"]):
-            catalogue.invite(name)
-        if question is not None:
-            catalogue.configure(question=question)
-        data = session.evidence()
+        for name in labellers or ([] if project.team.links() else ["me"]):
+            project.team.invite(name)
+        catalogue.configure(**{k: text for k, text in (texts or {}).items() if text is not None})
         say(
-            f"Project:    {folder}, with {counted(data.n_items, 'item')} "
-            f"({len(data.gold_rows):,} gold), {data.n_classes} classes, "
-            f"{counted(len(data.answers), 'answer')}"
+            f"Project:    {folder}, with {counted(session.n_items, 'item')} "
+            f"({len(session.gold()):,} gold), {len(session.classes_)} classes, "
+            f"{counted(session.n_answers(), 'answer')}"
         )
+        last_host, last_port = catalogue.setting("address") or (HOST, PORT)
+        host, port = last_host if host is None else host, last_port if port is None else port
         if not serve:
-            _say_links(catalogue, host, port)
+            _say_links(project, host, port or last_port)
             return
         from unsure_learn.web import server
 
@@ -129,17 +158,20 @@ def run(
             session.prepare()
             if not server.is_private(listener):
                 warn("Other machines can connect, over plain HTTP. Use a network that you trust.")
-            _say_links(catalogue, host, listener.getsockname()[1])
+            _say_links(project, host, listener.getsockname()[1])
             say("\nEvery answer is saved as it is given. Stop with Ctrl+C.")
             server.serve(project, listener)
 
 
-def _say_links(catalogue: "Catalogue", host: str, port: int) -> None:
+def _say_links(project: "Project", host: str, port: int) -> None:
+    """The address is kept, so that the links which have been handed out go on working."""
+    project.catalogue.configure(address=(host, port))
     machine = socket.gethostname() if host in ("", "0.0.0.0", "::") else host
     address = f"http://[{machine}]:{port}" if ":" in machine else f"http://{machine}:{port}"
-    say(f"\nOwner (keep this link to yourself):\n  {address}/owner/{catalogue.owner_token}")
+    token = project.catalogue.owner_token
+    say(f"\nOwner (keep this link to yourself):\n  {address}/owner/{token}")
     say("Labellers:")
-    for name, token in catalogue.links().items():
+    for name, token in project.team.links().items():
         say(f"  {address}/label/{token}  {name}")
 
 
@@ -148,11 +180,9 @@ def export(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")],
 ) -> None:
     """Write a project's answers, labels and model. Labelling can go on meanwhile."""
-    from unsure_learn.project import Project
+    from unsure_learn.project import export_project
 
     if out.exists() and not out.is_dir():
         raise ValueError(f"--out must be a folder, but {out} is a file.")
-    with Project(project) as opened:
-        files = opened.export(out)
-        say(f"Answers:    {opened.session.n_answers():,}")
+    files = export_project(project, out)
     say(f"Wrote:      {', '.join(file.name for file in files)} in {out}")

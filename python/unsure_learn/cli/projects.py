@@ -38,6 +38,8 @@ def create(
         names = [name for name, why in project.left_out.items() if why == reason]
         say(f"            left out {listed(names)} ({with_options(reason)})")
     say(f"Shown:      {listed(Display.of(project.catalogue).columns(), 12) or 'the features'}")
+    if files["answers"]:
+        say(f"Answers:    {len(project.session.history()):,} brought in")
     project.close()
 
 
@@ -49,7 +51,7 @@ def resume(
     options: FeatureOptions,
     settings: dict[str, Any],
 ) -> None:
-    with Project(folder) as project:
+    with Project(folder, machines=settings["machines"], overlap=settings["overlap"]) as project:
         session, first = project.session, project.options
         strategy = registry.describe(session.strategy)["name"]
         _check_same("classes", [c for c in classes if not is_unsure(c)], session.classes_)
@@ -58,17 +60,18 @@ def resume(
         _check_same("encoder", [options.encoder], [first.encoder])
         for option in ("text", "category", "use", "ignore"):
             _check_same(option, getattr(options, option), getattr(first, option))
-        if files["items"] or files["gold"]:
-            with progress() as report:
-                added = project.add(**files, decimal=options.decimal, progress=report)
-            if files["items"]:
-                say(f"Items:      {added.items:,} added, {added.known:,} there already")
-            if added.hidden and not show:
-                say(f"Hidden:     {listed(added.hidden)} ({LEAKS})")
-            if added.gold:
-                say(f"Gold:       {counted(added.gold, 'item')} added or changed")
-        if show:
-            project.show(show)
+        if not (files["items"] or files["gold"] or files["answers"] or show):
+            return
+        with progress() as report:
+            added = project.add(**files, show=show, decimal=options.decimal, progress=report)
+    if files["items"]:
+        say(f"Items:      {added.items:,} added, {added.known:,} there already")
+    if added.hidden:
+        say(f"Hidden:     {listed(added.hidden)} ({LEAKS})")
+    if added.gold:
+        say(f"Gold:       {counted(added.gold, 'item')} added or changed")
+    if files["answers"]:
+        say(f"Answers:    {added.answers:,} brought in")
 
 
 def _check_same(option: str, given: Iterable[Any], used: Iterable[Any]) -> None:

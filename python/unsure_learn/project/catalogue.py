@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unsure_learn.active.storage.store import NoProject, Store
+from unsure_learn.active.storage.store import JOURNAL, NoProject, Store
 from unsure_learn.features import Recipe
 from unsure_learn.features.images import picture
 from unsure_learn.features.items import open_npz
@@ -23,16 +23,18 @@ from unsure_learn.io.output import PathLike, atomic_write
 from unsure_learn.io.tables import about
 from unsure_learn.optimize.threads import thread_count
 from unsure_learn.responses.ids import check_items
-from unsure_learn.responses.values import as_frame, fold, text_of, texts_of
+from unsure_learn.responses.values import as_frame, text_of, texts_of
 
 FILE, RECIPE = "page.sqlite", "recipe.npz"
+#: An empty file that says the items have ids, so that the loss of FILE does not go unnoticed.
+HAS_IDS = "page.has-ids"
 SCHEMA = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT);
 CREATE TABLE items (row INTEGER PRIMARY KEY, id TEXT, content TEXT, fingerprint TEXT);
 CREATE TABLE images (row INTEGER PRIMARY KEY, type TEXT, bytes BLOB);
 CREATE TABLE links (key TEXT PRIMARY KEY, name TEXT, token TEXT UNIQUE)
 """
-LONGEST_SIDE, LONGEST_NAME = 1600, 80
+LONGEST_SIDE = 1600
 #: These have lost detail already, and would be ten times the size as PNG.
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".heic", ".heif", ".avif", ".webp")
 
@@ -56,17 +58,31 @@ def encode_image(source: Any) -> tuple[str, bytes]:
 
 
 class Catalogue:
-    """Opens the catalogue of the project in `folder`, and starts one if there is none."""
+    """Opens the catalogue of the project in `folder`, and starts one if there is none.
+
+    >>> catalogue = Catalogue("hotel")
+    >>> catalogue.put(range(2), ids=["a", "b"], texts=["A lovely stay", "Never again"])
+    >>> catalogue.ids(2), catalogue.content(1)["text"]
+    (['a', 'b'], 'Never again')
+    >>> catalogue.close()
+    """
 
     def __init__(self, folder: PathLike) -> None:
         self.folder, self._lock = Path(folder), Lock()
         try:
             self._store = Store(self.folder, FILE)
         except NoProject:
+            marked = any((self.folder / name).exists() for name in (HAS_IDS, RECIPE))
+            if marked and (self.folder / JOURNAL).exists():
+                raise ValueError(
+                    f"The project in {folder} has lost its {FILE}, which holds the items' ids. "
+                    "Restore it from a backup. Without it, Session.open(...).history() still gives "
+                    "every answer, by its item's row in the order added, counting from 0."
+                ) from None
             self.folder.mkdir(parents=True, exist_ok=True)
             (self.folder / FILE).touch(mode=0o600)  # the links are passwords
             self._store = Store(self.folder, FILE, create=True)
-            with self._db(write=True) as db:
+            with self.transaction(write=True) as db:
                 self._store.create(SCHEMA)
                 _configure(db, {"owner": new_token(), "secret": new_token()})
 
@@ -75,22 +91,23 @@ class Catalogue:
         return self.setting("owner")
 
     @contextmanager
-    def _db(self, *, write: bool = False) -> Iterator[Connection]:
+    def transaction(self, *, write: bool = False) -> Iterator[Connection]:
         with self._lock, self._store.transaction(write=write):
             yield self._store.db
 
-    def _one(self, query: str, *values: Any) -> Any:
+    def first(self, query: str, *values: Any) -> Any:
         with self._lock, self._store.explained():
             return self._store.db.execute(query, values).fetchone()
 
     def setting(self, name: str) -> Any:
-        row = self._one("SELECT value FROM settings WHERE name = ?", name)
+        row = self.first("SELECT value FROM settings WHERE name = ?", name)
         return row and json.loads(row[0])
 
     def configure(self, **settings: Any) -> None:
-        """Set `question`, the page's heading; `order`, the classes in the buttons' order; or
-        `hidden`, columns of the table that labellers are not to see."""
-        with self._db(write=True) as db:
+        """Set `question`, the page's heading; `instructions`, which labellers can open at any
+        time; `order`, the classes in the buttons' order; or `hidden`, columns of the table that
+        labellers are not to see."""
+        with self.transaction(write=True) as db:
             _configure(db, settings)
 
     def put(
@@ -113,6 +130,7 @@ class Catalogue:
                 raise ValueError(f"{name} has {len(part):,} entries for {len(rows):,} rows.")
         if ids is not None:
             check_items([*self.ids(rows.start), *map(text_of, ids)])
+            (self.folder / HAS_IDS).touch()
         fields: Iterable[Any] = repeat([])
         if table is not None and len(table.columns):
             names = list(map(str, table.columns))
@@ -134,14 +152,14 @@ class Catalogue:
             for start in range(0, len(wanted), 64):
                 batch = wanted[start : start + 64]
                 encoded = list(threads.map(lambda pair: (pair[0], *encode_image(pair[1])), batch))
-                with self._db(write=True) as db:
+                with self.transaction(write=True) as db:
                     db.executemany("INSERT OR REPLACE INTO images VALUES (?, ?, ?)", encoded)
-        with self._db(write=True) as db:
+        with self.transaction(write=True) as db:
             db.executemany("INSERT OR REPLACE INTO items VALUES (?, ?, ?, ?)", entries)
 
     def content(self, row: int) -> dict[str, Any] | None:
         """What a labeller sees of a row: its text, its fields, and whether it has an image."""
-        found = self._one("SELECT content FROM items WHERE row = ?", row)
+        found = self.first("SELECT content FROM items WHERE row = ?", row)
         content = found and json.loads(found[0])
         if content and content["fields"] and (hidden := self.setting("hidden")):
             content["fields"] = [pair for pair in content["fields"] if pair[0] not in hidden]
@@ -156,19 +174,26 @@ class Catalogue:
         return table
 
     def image(self, row: int) -> tuple[str, bytes] | None:
-        return self._one("SELECT type, bytes FROM images WHERE row = ?", row)
+        return self.first("SELECT type, bytes FROM images WHERE row = ?", row)
 
     def ids(self, n_items: int) -> list[str]:
         """The id of each row; a row that was given none goes by its number."""
-        ids = self._column("id", n_items)
-        prefix = "row " if any(ids) else ""  # a bare number could be another item's id
-        return [given or f"{prefix}{row}" for row, given in enumerate(ids)]
+        prefix = self._prefix()
+        return [given or f"{prefix}{row}" for row, given in enumerate(self._column("id", n_items))]
+
+    def id(self, row: int) -> str:
+        found = self.first("SELECT id FROM items WHERE row = ?", row)
+        return (found and found[0]) or f"{self._prefix()}{row}"
+
+    def _prefix(self) -> str:
+        """Beside items with ids, a bare number could be another item's."""
+        return "row " if self.first("SELECT 1 FROM items WHERE id NOT NULL") else ""
 
     def fingerprints(self, n_items: int) -> list[str | None]:
         return self._column("fingerprint", n_items)
 
     def _column(self, name: str, n_items: int) -> list[str | None]:
-        with self._db() as db:
+        with self.transaction() as db:
             known = dict(db.execute(f"SELECT row, {name} FROM items"))
         return list(map(known.get, range(n_items)))
 
@@ -184,31 +209,10 @@ class Catalogue:
         with about(self.folder / RECIPE), open_npz(self.folder / RECIPE, "a recipe") as arrays:
             return Recipe.from_arrays(arrays)
 
-    def invite(self, name: str, *, renew: bool = False) -> str:
-        """The token of a labeller's link. `renew` replaces it, and the old link stops working."""
-        name = " ".join(text_of(name).split())
-        if not 0 < len(name) <= LONGEST_NAME or not name.replace("\u200c", "").isprintable():
-            raise ValueError(f"A labeller's name must have 1 to {LONGEST_NAME} characters of text.")
-        with self._db(write=True) as db:
-            key, token = fold(name), new_token()
-            db.execute("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", (key, name, token))
-            if renew:
-                db.execute("UPDATE links SET token = ? WHERE key = ?", (token, key))
-            return db.execute("SELECT token FROM links WHERE key = ?", (key,)).fetchone()[0]
-
     def renew_owner(self) -> str:
         """A new token for the owner's link. The old link stops working."""
         self.configure(owner=new_token())
         return self.owner_token
-
-    def links(self) -> dict[str, str]:
-        """Each labeller's token, by name."""
-        with self._db() as db:
-            return dict(db.execute("SELECT name, token FROM links ORDER BY rowid"))
-
-    def labeller(self, token: str) -> str | None:
-        found = self._one("SELECT name FROM links WHERE token = ?", token)
-        return found and found[0]
 
     def close(self) -> None:
         with self._lock:

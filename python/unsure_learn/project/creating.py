@@ -19,7 +19,7 @@ from unsure_learn.project.catalogue import Catalogue
 from unsure_learn.project.display import Display
 from unsure_learn.project.leaks import leaking_columns
 from unsure_learn.project.sources import Sources, naming
-from unsure_learn.responses import UNSURE, is_unsure
+from unsure_learn.responses import UNSURE, is_unsure, label_key
 from unsure_learn.responses.labels import encode_labels
 from unsure_learn.responses.layout import column_key
 
@@ -54,13 +54,16 @@ def create(
     settings: dict[str, Any],
 ) -> dict[str, str]:
     """Returns the columns that are no features, each with the reason. `settings` go to Session."""
-    if not len(classes) and sources.gold is None:
-        raise ValueError("A new project needs its classes: give `classes=` or `gold=`.")
+    if not len(classes) and sources.gold is None and sources.answers is None:
+        raise ValueError("A new project needs its classes: give `classes=`, `gold=` or `answers=`.")
     registry.as_strategy(settings.get("strategy", registry.DEFAULT))
     order, options = _typed(classes), sources.options
     items, features = sources.read_items()
     gold = sources.read_gold(items.ids, order)
-    order = order or Classes(set(gold.labels.values())).labels
+    answers = sources.read_answers(items.ids, order)
+    if not order:
+        named = [*([] if answers is None else answers.classes.tolist()), *gold.labels.values()]
+        order = Classes({label_key(name): name for name in named}.values()).labels
 
     items, hidden = _without_leaks(items, gold.labels, show)
     named = [*options.use, *options.text, *options.category, *options.ignore]
@@ -81,7 +84,9 @@ def create(
         )
         catalogue.save_recipe(recipe)
         display.put(catalogue, 0, sources.as_typed(items, display.fields), marks)
-        Session(X, order, gold.labels, gold.explanations, path=folder, **settings).close()
+        with Session(X, order, gold.labels, gold.explanations, path=folder, **settings) as session:
+            if answers is not None:
+                session.add_responses(answers)
     return recipe.left_out | dict.fromkeys(hidden + unused, LEAKS)
 
 

@@ -1,11 +1,13 @@
 """Which columns of the items a labeller sees, and as what."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
 
@@ -19,6 +21,7 @@ from unsure_learn.responses.values import listed, text_of, texts_of
 READABLE = ("numbers", "category", "text", "dates")
 #: More columns of numbers than this are an embedding or the like, which nobody reads.
 MOST_NUMBERS = 50
+_CODE = re.compile(r"[\d_/\\@]")
 
 
 class NothingToShow(ValueError):
@@ -28,6 +31,15 @@ class NothingToShow(ValueError):
 def _names_files(column: pd.Series) -> bool:
     cells = list(filter(None, map(text_of, column.iloc[:1000])))
     return bool(cells) and all(c.lower().endswith(IMAGE_SUFFIXES) and "://" not in c for c in cells)
+
+
+def _holds_words(items: Items, name: str, kinds: dict[str, str]) -> bool:
+    """Whether a column in which every value differs is of names, and not of codes or addresses,
+    which may spell out the label."""
+    cells = map(text_of, items.column(name).iloc[:1000])
+    return (
+        kinds[name] == "every value differs" and np.mean([not _CODE.search(c) for c in cells]) > 0.8
+    )
 
 
 class Display(NamedTuple):
@@ -48,7 +60,11 @@ class Display(NamedTuple):
         image = next(iter(images), None)
         names = [str(column.name) for column in columns if column.name not in images]
         if not show:
-            names = [name for name in names if kinds[name] in READABLE]
+            names = [
+                name
+                for name in names
+                if kinds[name] in READABLE or _holds_words(items, name, kinds)
+            ]
             if len(numbers := [name for name in names if kinds[name] == "numbers"]) > MOST_NUMBERS:
                 rest = [name for name in names if kinds[name] != "numbers"]
                 enough = image or "text" in kinds.values()
@@ -70,6 +86,12 @@ class Display(NamedTuple):
     def columns(self) -> list[str]:
         return [*filter(None, (self.image, self.text)), *self.fields]
 
+    def widened(self, items: Items, show: Sequence[str]) -> "Display":
+        """With the columns of `show` that it lacks, as further fields."""
+        named = (str(column.name) for column in items.columns(show))
+        known = set(map(column_key, self.columns()))
+        return self._replace(fields=self.fields + [n for n in named if column_key(n) not in known])
+
     def all_but(self, show: Sequence[str]) -> list[str]:
         """The fields to hide, so that a project that exists shows only `show=`."""
         wanted, fixed = set(map(column_key, show)), list(filter(None, (self.image, self.text)))
@@ -77,6 +99,7 @@ class Display(NamedTuple):
             raise ValueError(
                 f"`show=` can now only choose among {listed(self.columns(), 12)}"
                 + (f", and must keep {listed(fixed)}." if fixed else ".")
+                + " For another column, give all the items again with `items=`."
             )
         return [name for name in self.fields if column_key(name) not in wanted]
 

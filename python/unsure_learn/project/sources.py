@@ -1,4 +1,4 @@
-"""The items, features and gold that a project is given, and how they are read."""
+"""The items, features, gold and answers that a project is given, and how they are read."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -8,10 +8,10 @@ from typing import Any
 
 from unsure_learn.features import FeatureOptions, Items, read_items
 from unsure_learn.features.items import as_items
-from unsure_learn.io import Gold, read_gold
+from unsure_learn.io import Gold, read_gold, read_responses
 from unsure_learn.io.gold import match_gold
 from unsure_learn.io.tables import about
-from unsure_learn.responses import find_ids
+from unsure_learn.responses import Responses, class_codes, find_ids
 from unsure_learn.responses.ids import check_items
 from unsure_learn.responses.values import is_frame, listed
 
@@ -31,6 +31,7 @@ class Sources:
     items: Any
     features: Any
     gold: Any
+    answers: Any
     options: FeatureOptions
     item: str | None
     encoding: str
@@ -60,6 +61,21 @@ class Sources:
         """With these columns read again as text, so that a labeller sees 007 and not 7."""
         numbers = [str(c.name) for c in items.columns(columns) if c.dtype.kind in "if"]
         return self._read(self.items, numbers) if numbers and is_path(self.items) else items
+
+    def read_answers(self, ids: Any, classes: list[Any]) -> Responses | None:
+        """With a row for each of `ids`."""
+        if self.answers is None:
+            return None
+        if is_frame(self.answers):
+            y = Responses.from_frame(self.answers, items=ids)
+        else:
+            y = read_responses(self.answers, ids, encoding=self.encoding)
+        if classes and len(unknown := y.classes[class_codes(y.classes, classes) < 0]):
+            raise ValueError(
+                f"The answers have {listed(unknown)}, which is none of the classes, "
+                f"{listed(classes, 12)}."
+            )
+        return y
 
     def read_gold(self, ids: Any, classes: list[Any]) -> Gold:
         if self.gold is None:

@@ -80,7 +80,7 @@ class Report(Findings):
         return template.render(
             report=self,
             y=y,
-            short=short.get,
+            short=short,
             method=type(self.estimator).__name__,
             version=__version__,
             settled=SETTLED,

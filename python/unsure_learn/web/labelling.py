@@ -4,13 +4,12 @@ A reply names a query by a ticket and never by its item, and a gold query looks 
 """
 
 import hmac
+import json
+import zlib
 from typing import Any
 
-import numpy as np
-from scipy import sparse
-
-from unsure_learn.active import AlreadyAnswered, Query, Session
-from unsure_learn.project import Catalogue
+from unsure_learn.active import AlreadyAnswered, Query
+from unsure_learn.project import Project
 from unsure_learn.responses import UNSURE
 
 Reply = dict[str, Any]
@@ -19,15 +18,21 @@ Reply = dict[str, Any]
 class Labelling:
     """Call `next`, `answer` and `undo` from one thread: each is several calls of the session."""
 
-    def __init__(self, session: Session, catalogue: Catalogue) -> None:
-        self.session, self.catalogue = session, catalogue
-        self._secret: bytes = catalogue.setting("secret").encode()
-        classes, order = session.classes_.tolist(), catalogue.setting("order")
-        self.choices: list[Any] = order if order and sorted(order) == classes else classes
+    def __init__(self, project: Project) -> None:
+        self.project, self.session, self.catalogue = project, project.session, project.catalogue
+        self._secret: bytes = self.catalogue.setting("secret").encode()
+        self._status: tuple[Any, str] = None, "open"
+
+    def wording(self) -> Reply:
+        """What the page says beside the item, with an `edition` by which it notices a change."""
+        words = {name: self.catalogue.setting(name) for name in ("question", "instructions")}
+        words["choices"] = self.project.classes
+        return {**words, "edition": str(zlib.crc32(json.dumps(words).encode()))}
 
     def _ticket(self, query: Query) -> str:
         # Signed with the item, since a power cut may free a query's number for another item.
-        text = f"{query.id} {query.item} {query.annotator}".encode()
+        # Not with the name, which may change: `_find` looks only among that labeller's queries.
+        text = f"{query.id} {query.item}".encode()
         signature = hmac.digest(self._secret, text, "sha256")
         return f"{query.id}-{signature[:8].hex()}"
 
@@ -38,20 +43,26 @@ class Labelling:
         query = self.session.find(name, int(number))
         return query if query and hmac.compare_digest(self._ticket(query), ticket) else None
 
-    def _content(self, row: int) -> Reply:
-        if content := self.catalogue.content(row):
-            return content
-        values = self.session.evidence().X[[row], :50]
-        values = np.ravel(values.toarray() if sparse.issparse(values) else values)
-        fields = [(f"feature {column}", f"{value:.4g}") for column, value in enumerate(values)]
-        return {"text": "", "fields": fields, "image": False}
+    def _why_idle(self, name: str) -> str:
+        """The reason why there is no item: "paused", "waiting" or "finished"."""
+        if self.project.team.is_paused(name) or name in map(str, self.session.aside):
+            return "paused"
+        # Every idle page asks again and again, and the answer takes a look at the whole team.
+        links, paused = self.project.team.links(), self.catalogue.setting("paused")
+        if (key := (self.session.evidence().version, links, paused)) != self._status[0]:
+            self._status = key, self.project.status()
+        return "waiting" if self._status[1] == "open" else "finished"
 
     def _state(self, name: str, **more: Any) -> Reply:
-        query, last = self.session.ask(name), self.session.last_answered(name)
+        paused = self.project.team.is_paused(name)
+        query = None if paused else self.session.ask(name)
+        last = None if paused else self.session.last_answered(name)
         return {
-            "item": query and {"ticket": self._ticket(query), **self._content(query.item)},
+            "item": query and {"ticket": self._ticket(query), **self.project.content(query.item)},
+            "idle": None if query else self._why_idle(name),
             "undo": self._ticket(last) if last and last.kind != "gold" else None,
             "answered": self.session.n_answers(name),
+            "edition": self.wording()["edition"],
             **more,
         }
 
@@ -60,9 +71,10 @@ class Labelling:
 
     def answer(self, name: str, ticket: str, choice: int | None, seconds: float | None) -> Reply:
         """`choice` is a button's position, or None for unsure. Safe to send again."""
-        if choice is not None and not 0 <= choice < len(self.choices):
+        choices = self.project.classes
+        if choice is not None and not 0 <= choice < len(choices):
             raise ValueError(f"There is no choice {choice}.")
-        label, notice = UNSURE if choice is None else self.choices[choice], None
+        label, notice = UNSURE if choice is None else choices[choice], None
         query = self._find(name, ticket)
         if query is None:
             return self._state(name, notice="That item was no longer open. Here is the next.")
@@ -77,7 +89,7 @@ class Labelling:
         if feedback.correct is not None:
             gold = {
                 "correct": feedback.correct,
-                "choice": self.choices.index(feedback.label),
+                "choice": choices.index(feedback.label),
                 "explanation": feedback.explanation,
             }
         return self._state(name, saved=str(label), feedback=gold, notice=notice)
@@ -87,7 +99,10 @@ class Labelling:
         last = self.session.last_answered(name)
         if last and self._ticket(last) == ticket:
             self.session.undo(name)
-        return self._state(name)
+        elif not (state := self._state(name))["item"] or state["item"]["ticket"] != ticket:
+            notice = "Nothing was undone: you have since answered in another window."
+            return state | {"notice": notice}
+        return self._state(name, notice="Answer undone.")
 
     def image(self, name: str, ticket: str) -> tuple[str, bytes] | None:
         query = self._find(name, ticket)
