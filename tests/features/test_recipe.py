@@ -132,7 +132,7 @@ def test_an_ambiguous_mark_needs_the_option(read, cell, separator):
         (CLEAN.replace("b,", ","), "Row 2 of the features has no item id"),
         (CLEAN.replace("count", "size"), "Two columns are called 'size'"),
         (CLEAN.replace("item", "key"), "no item column"),
-        ("item,name\n1,x\n2,y\n", "'name': every value differs"),
+        ("item,name,code\n1,x,u\n2,y,v\n", "'name': every value differs"),
     ],
 )
 def test_bad_tables(read, text, message):

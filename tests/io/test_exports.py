@@ -3,7 +3,9 @@ import json
 import pandas as pd
 import pytest
 
-from unsure_learn.io.reading import read_source
+from unsure_learn import read_responses
+from unsure_learn.io.reading import AnswerFiles
+from unsure_learn.io.sources import Reading
 
 
 @pytest.fixture
@@ -21,8 +23,7 @@ def read(tmp_path):
         else:
             separator = "\t" if suffix == "tsv" else ","
             pd.DataFrame(records, dtype=object).to_csv(path, index=False, sep=separator)
-        source = read_source(path, **options)
-        y = source.responses()
+        y, source = read_responses(path, **options), AnswerFiles(path, Reading(**options))
         return list(map(tuple, y.to_frame().to_numpy(object).tolist())), y.tally, source
 
     return write_and_read
@@ -175,7 +176,7 @@ def test_mturk_rows_marked_for_rejection_and_several_ticks(read):
     row = {"HITId": "H", "WorkerId": "A", "Answer.pet.cat": True, "Answer.pet.dog": False}
     rows = [row, {**row, "WorkerId": "B", "Answer.pet.dog": True, "Reject": "careless"}]
     assert read(rows, "csv")[:2] == ([("H", "A", "cat")], {"rejected": 1})
-    with pytest.raises(ValueError, match=r"several choices \('cat', 'dog'\)"):
+    with pytest.raises(ValueError, match="several questions: 'cat', 'dog'"):
         read([{**row, "Answer.pet.dog": True}], "csv")
 
 
@@ -191,7 +192,10 @@ def test_toloka(read):
     rows = [dict(zip(names, row, strict=True)) for row in rows]
     answers, tally, source = read(rows, "tsv")
     assert answers == [("barks", "b", "dog"), ("purrs", "a", "cat")]
-    assert (tally, source.gold) == ({"rejected": 1, "skipped page": 1}, {"purrs": "cat"})
+    assert (tally, source.questions()[0].gold) == (
+        {"rejected": 1, "skipped page": 1},
+        {"purrs": "cat"},
+    )
     assert read([{**row, "INPUT:n": 1} for row in rows], "tsv")[0][0][0] == "barks | 1"
     rows = [{**row, "ASSIGNMENT:task_id": row["INPUT:text"][:1]} for row in rows]
     assert [row[0] for row in read(rows, "tsv")[0]] == ["b", "p"]

@@ -20,51 +20,43 @@ METHODS = {
     "dawid-skene": ("crowd", "DawidSkene"),
     "majority-vote": ("crowd", "MajorityVote"),
 }
-OUTPUTS = ("model.npz", "consensus.csv", "annotators.csv", "issues.csv", "report.html")
 
 
 def fit(
-    responses: Annotated[
-        Path,
-        Argument(metavar="RESPONSES", help="A table of answers, or a labelling tool's export."),
+    answers: Annotated[
+        list[Path],
+        Argument(
+            metavar="ANSWERS...",
+            help="Tables of answers, labelling tools' exports, or folders of them; oldest first.",
+        ),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")],
     features: Annotated[
         Path | None,
         Option(
             metavar="FILE",
-            help="A table with an item column, an .npz or a folder of images. By default, any "
-            "text that RESPONSES holds.",
+            help="A table with an item column, an .npz, or a folder of tables or images. By "
+            "default, any text that ANSWERS hold.",
         ),
     ] = None,
     method: Annotated[str, Option(metavar="NAME", help=f"One of {', '.join(METHODS)}.")] = "crowd",
     report: Annotated[bool, Option(help="Cross-validate, and write report.html.")] = True,
-    unsure: Annotated[
-        list[str] | None,
-        Option(metavar="TEXT", help="The label that means unsure. Repeatable."),
-    ] = None,
-    missing: Annotated[
-        list[str] | None,
-        Option(metavar="TEXT", help="A label that means 'not asked', such as NA. Repeatable."),
-    ] = None,
-    gold: Annotated[
-        Path | None, Option(metavar="FILE", help="A table of items whose label is known.")
-    ] = None,
-    format: Annotated[
-        str,
-        Option(metavar="NAME", help="long, wide, label-studio, prodigy, mturk, toloka or argilla."),
-    ] = "auto",
+    show_items: Annotated[
+        bool, Option(help="Put the texts and pictures of up to 50 items in report.html.")
+    ] = True,
+    gold: options.Gold = None,
+    machines: options.Machines = None,
+    unsure: options.Unsure = None,
+    missing: options.Missing = None,
+    format: options.Format = "auto",
     item: options.ItemColumn = None,
-    annotator: Annotated[
-        str | None,
-        Option("--annotator-column", "--annotator", metavar="NAME", help="Who answered."),
-    ] = None,
-    label: Annotated[
-        str | None,
-        Option(
-            "--label-column", "--question", metavar="NAME", help="The answers' column or question."
-        ),
-    ] = None,
+    annotator: options.AnnotatorColumn = None,
+    label: options.LabelColumn = None,
+    question_column: options.QuestionColumn = None,
+    header: options.Header = None,
+    tag: options.Tag = None,
+    tag_separator: options.TagSeparator = None,
+    no_tag: options.NoTag = None,
     text: options.TextColumns = None,
     category: options.CategoryColumns = None,
     use: options.UseColumns = None,
@@ -73,9 +65,10 @@ def fit(
     decimal: options.Decimal = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Learn a classifier, a consensus and a report on the annotators from answers."""
-    from unsure_learn.cli.inputs import read_inputs
+    """Learn a label for each item, a classifier and a report on the annotators from answers."""
+    from unsure_learn.cli.inputs import Reading, read_inputs
     from unsure_learn.features import FeatureOptions
+    from unsure_learn.io.runs import OUTPUTS, QUESTIONS
     from unsure_learn.responses.layout import column_key
 
     known = {column_key(n): home for key, home in METHODS.items() for n in (key, home[1])}
@@ -83,21 +76,21 @@ def fit(
         raise ValueError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
     if out.exists() and not out.is_dir():
         raise ValueError(f"--out must be a folder, but {out} is a file.")
-    check_not_input([out / name for name in OUTPUTS], [responses, features, gold])
+    if out.resolve() in (path.resolve() for path in answers):
+        raise ValueError(
+            f"{out} holds the answers, and so would the results. Choose another --out."
+        )
+    given = [*answers, features, gold]
+    check_not_input([out / name for name in (*OUTPUTS, QUESTIONS)], given)
+    reading = Reading(
+        format, item, annotator or None, label or None, question_column, header, unsure or None,
+        missing or None, tag or None, tag_separator, no_tag or None, encoding,
+    )  # fmt: skip
+    kinds = FeatureOptions(text or (), category or (), use or (), ignore or (), encoder, decimal)
     inputs = read_inputs(
-        responses,
-        features,
-        gold,
-        FeatureOptions(text or (), category or (), use or (), ignore or (), encoder, decimal),
-        unsure=unsure or None,
-        missing=missing or None,
-        format=format,
-        item=item,
-        annotator=annotator,
-        label=label,
-        encoding=encoding,
+        answers, features, gold, kinds, reading, machines or (), out=out, learn=True
     )
     # Only now, so that bad input is refused without the wait for scikit-learn.
     from unsure_learn.cli.training import train
 
-    train(inputs, *known[column_key(method)], out, report=report)
+    train(inputs, *known[column_key(method)], out, report, show_items)

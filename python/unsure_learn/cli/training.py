@@ -3,41 +3,92 @@
 from importlib import import_module
 from inspect import signature
 from pathlib import Path
+from typing import Any
 
-from unsure_learn.cli.console import progress, say, warn
+import numpy as np
+import pandas as pd
+
+from unsure_learn.cli.console import check_not_input, progress, say, warn, with_options
 from unsure_learn.cli.inputs import Inputs
+from unsure_learn.crowd.verdicts import CARELESS
 from unsure_learn.io import write_csv
+from unsure_learn.io.reading import Question
+from unsure_learn.io.runs import OUTPUTS, QUESTIONS, folder_names, question_folders
 from unsure_learn.models import Model
 from unsure_learn.report import Report
 from unsure_learn.report.baseline import DawidSkeneRegression, MajorityVoteRegression
+from unsure_learn.responses import find_ids
 
 #: The methods that only give a consensus, and what adds a classifier to each.
 _CONSENSUS = {"DawidSkene": DawidSkeneRegression, "MajorityVote": MajorityVoteRegression}
 
 
-def train(inputs: Inputs, package: str, name: str, out: Path, report: bool = True) -> None:
-    y, X, recipe, gold, gold_given = inputs
-    estimator = getattr(import_module(f"unsure_learn.{package}"), name)()
-    if X is not None and name in _CONSENSUS:
-        estimator = _CONSENSUS[name]()
-    elif X is None and name not in ("CrowdClassifier", *_CONSENSUS):
+def train(
+    inputs: Inputs, package: str, name: str, out: Path, report: bool = True, show_items: bool = True
+) -> None:
+    """Fits each question. If there are several, each gets a folder."""
+    method = getattr(import_module(f"unsure_learn.{package}"), name)
+    if inputs.X is not None and name in _CONSENSUS:
+        method = _CONSENSUS[name]
+    elif inputs.X is None and name not in ("CrowdClassifier", *_CONSENSUS):
         raise ValueError(f"{name} needs --features. The default method does without.")
-    takes = signature(estimator.fit).parameters
-    if gold_given and "gold" not in takes:
+    if inputs.gold_given and "gold" not in signature(method.fit).parameters:
         raise ValueError(f"{name} cannot use --gold. The default method can.")
+    if inputs.machines and "machines" not in signature(method).parameters:
+        raise ValueError(f"{name} cannot use --machine. The default method can.")
 
+    names = [question.name for question in inputs.questions]
+    folders = [out / folder for folder in folder_names(names)] if len(names) > 1 else [out]
+    check_not_input([folder / file for folder in folders for file in OUTPUTS], list(inputs.files))
+    if len(names) > 1 and (out / QUESTIONS).exists() and not question_folders(out):
+        raise ValueError(f"{out / QUESTIONS} would be overwritten. Choose another --out.")
+    for question, folder in zip(inputs.questions, folders, strict=True):
+        if len(names) > 1:
+            say(f"\nQuestion:   {question.name}")
+        _train_one(inputs, question, method, name, folder, report, show_items)
+    if len(names) > 1:
+        write_csv(
+            pd.DataFrame({"question": names, "folder": [f.name for f in folders]}), out / QUESTIONS
+        )
+        say(f"\nWrote:      {QUESTIONS} in {out}")
+        _warn_of_old(out, [])
+    elif question_folders(out):  # or `predict` would use the models of an earlier run
+        (out / QUESTIONS).unlink()
+
+
+def _train_one(
+    inputs: Inputs,
+    question: Question,
+    method: Any,
+    name: str,
+    out: Path,
+    report: bool,
+    show_items: bool,
+) -> None:
+    X, y, gold = inputs.X, question.y, question.gold or None
+    machines = [who for who in inputs.machines if who in y.annotators.tolist()]
+    estimator = method(**({"machines": machines} if machines else {}))
+    takes = signature(estimator.fit).parameters
     with progress() as show:
-        extras = {"gold": gold or None, "progress": show}
+        extras = {"gold": gold, "progress": show}
         estimator.fit(X, y, **{key: value for key, value in extras.items() if key in takes})
-        found = Report(estimator, X, y, gold or None, progress=show)
+        found = Report(
+            estimator,
+            X,
+            y,
+            gold,
+            items=inputs.items if show_items else None,
+            progress=show,
+        )
         tables = {
+            "labels.csv": _labels(estimator, found, X, question).iloc[inputs.order],
             "consensus.csv": found.consensus,
-            "annotators.csv": found.crowd.annotator_report_,
+            "annotators.csv": found.annotators,
             "issues.csv": found.issues,
         }
         written = list(tables)
         if X is not None:
-            Model.from_estimator(estimator, recipe).save(out / "model.npz")
+            Model.from_estimator(estimator, inputs.recipe).save(out / "model.npz")
             written.insert(0, "model.npz")
         for file, table in tables.items():
             write_csv(table, out / file)
@@ -46,14 +97,43 @@ def train(inputs: Inputs, package: str, name: str, out: Path, report: bool = Tru
             found.save(out / "report.html")
             written.append("report.html")
 
-    gamma = f" (gamma = {estimator.gamma_:.2g})" if package == "leur" and found.n_unsure else ""
-    say(f"Method:     {name}{gamma}")
+    gamma = (
+        getattr(estimator, "gamma_", None) if found.n_unsure and name.startswith("LEUR") else None
+    )
+    say(f"Method:     {name}" + ("" if gamma is None else f" (gamma = {gamma:.2g})"))
     if report:
         _summarise(found)
-    for file in ("model.npz", "report.html"):
+    else:
+        careless = found.annotators[found.annotators["verdict"] == CARELESS]
+        for person in careless.head(3).itertuples():
+            say(f"Careless:   {person.annotator}. {person.reason}")
+    _warn_of_old(out, written)
+    say(f"Wrote:      {', '.join(written)} in {out}")
+
+
+def _labels(estimator: Any, found: Report, X: Any, question: Question) -> pd.DataFrame:
+    """A row for every item: the consensus where there is one, and else the classifier's label."""
+    y, classes = question.y, found.crowd.classes_
+    if hasattr(estimator, "labels_"):
+        table, proba = estimator.labels_, estimator.labels_proba_
+    else:
+        proba = np.full((len(y), len(classes)), np.nan) if X is None else estimator.predict_proba(X)
+        known = getattr(estimator, "consensus_proba_", found.crowd.consensus_proba_)
+        rows, sure = find_ids(found.consensus["item"], y.items), ~np.isnan(known).any(axis=1)
+        proba[rows[sure]] = known[sure]
+        label = np.where(np.isnan(proba[:, 0]), np.array(None), classes[proba.argmax(axis=1)])
+        label[rows] = found.consensus["label"]  # which settles ties
+        answers = np.bincount(y.row, minlength=len(y))
+        table = pd.DataFrame(
+            {"item": y.items, "label": label, "confidence": proba.max(axis=1), "answers": answers}
+        )
+    return table.assign(**{f"p_{name}": proba[:, k] for k, name in enumerate(classes)})
+
+
+def _warn_of_old(out: Path, written: list[str]) -> None:
+    for file in OUTPUTS:
         if file not in written and (out / file).exists():
             warn(f"{out / file} is from an earlier run: this one wrote none.")
-    say(f"Wrote:      {', '.join(written)} in {out}")
 
 
 def _summarise(found: Report) -> None:
@@ -65,4 +145,6 @@ def _summarise(found: Report) -> None:
             f"Agreement:  {ours.agreement:.1%} ± {100 * ours.margin:.1f} with held-out answers; "
             f"logistic regression on the sure answers, {baseline.agreement:.1%}"
         )
-    say(f"Next:       {found.steps[0].action}")
+    for number, step in enumerate(found.steps[:3]):
+        say(f"{'' if number else 'Next:':12}{with_options(step.action)}")
+        say(f"{'':14}{with_options(step.reason)}")

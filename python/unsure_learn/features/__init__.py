@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from unsure_learn.features.items import Items, read_items
+from unsure_learn.features.items import Items, read_item_blocks, read_items
 from unsure_learn.features.kinds import FeatureOptions
 from unsure_learn.features.recipe import Recipe
 
 if TYPE_CHECKING:
     from unsure_learn.features.transformer import Featurizer
 
-__all__ = ["FeatureOptions", "Featurizer", "Items", "Recipe", "read_items"]
+__all__ = ["FeatureOptions", "Featurizer", "Items", "Recipe", "read_item_blocks", "read_items"]
 
 
 def __getattr__(name: str) -> Any:

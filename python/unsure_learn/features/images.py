@@ -1,6 +1,7 @@
 """A folder of images, and the names by which answers refer to them."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
@@ -9,9 +10,13 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from unsure_learn.responses.values import text_of
+from unsure_learn.responses.values import counted, listed, text_of
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff")
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".bmp", ".gif", ".tiff", ".tif"),
+)
+#: Pictures that Pillow does not read.
+_UNREAD = (".heic", ".heif", ".svg", ".dcm", ".jxl", ".dng", ".cr2", ".nef", ".arw")
 _ADDRESS = re.compile(rf"(.*?(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))}))(?:[?&#].*)?", re.I)
 #: Label Studio puts this before the name of an uploaded file.
 _UPLOADED = re.compile(r"[0-9a-f]{8}-")
@@ -25,11 +30,14 @@ def image_name(cell: Any) -> str | None:
 
 def image_files(folder: Path) -> list[str]:
     found = (file.relative_to(folder) for file in folder.rglob("*"))
-    files = sorted(
-        file.as_posix()
-        for file in found
-        if file.suffix.lower() in IMAGE_SUFFIXES and not any(p.startswith(".") for p in file.parts)
-    )
+    shown = sorted(f.as_posix() for f in found if not any(p.startswith(".") for p in f.parts))
+    files = [file for file in shown if file.lower().endswith(IMAGE_SUFFIXES)]
+    if unread := [file for file in shown if file.lower().endswith(_UNREAD)]:
+        warnings.warn(
+            f"{folder}: left out {counted(len(unread), 'picture')} in a format that cannot be "
+            f"read ({listed(unread, 3)}). Save them as JPEG or PNG.",
+            stacklevel=2,
+        )
     if not files:
         raise ValueError(f"The folder has no images ({', '.join(IMAGE_SUFFIXES)}).")
     return files

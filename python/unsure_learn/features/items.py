@@ -14,18 +14,31 @@ import pandas as pd
 from scipy import sparse
 
 from unsure_learn._typing import Array, Features
-from unsure_learn.features.images import image_files, image_name, match_images
+from unsure_learn.features.images import IMAGE_SUFFIXES, image_files, image_name, match_images
+from unsure_learn.io.exports import detect_export, read_export
 from unsure_learn.io.output import PathLike
-from unsure_learn.io.reading import detect_export, read_export
-from unsure_learn.io.tables import about, read_table
+from unsure_learn.io.tables import about, check_archive, read_blocks, table_files
 from unsure_learn.responses.ids import as_integers, check_items, id_texts
-from unsure_learn.responses.layout import column_key, find_column, no_column
+from unsure_learn.responses.layout import (
+    TEXTS,
+    column_key,
+    find_column,
+    names_an_id,
+    no_column,
+    role_of,
+    with_joined,
+)
 from unsure_learn.responses.values import as_frame, is_frame, listed, text_of
 
 
 @dataclass(frozen=True)
 class Items:
-    """Items with their ids, and either a table of raw cells or a matrix `X`."""
+    """Items with their `ids`, and either a `table` of raw cells or a matrix `X`.
+
+    >>> items = Items.from_frame({"item": ["rex", "tom"], "weight": [30, 4.5]})
+    >>> items[[1]].column("Weight").tolist()
+    [4.5]
+    """
 
     ids: Array
     table: pd.DataFrame | None = None
@@ -46,14 +59,26 @@ class Items:
         frame = frame.set_axis([text_of(name) for name in frame.columns], axis=1)
         if len(twice := frame.columns[frame.columns.duplicated()].drop("", errors="ignore")):
             raise ValueError(f"Two columns are called {twice[0]!r}. Rename one.")
+        frame = with_joined(frame, item)
         name = _id_column(list(frame.columns), item)
+        if (
+            name is None
+            and need_ids
+            and len(called := list(filter(names_an_id, frame.columns))) == 1
+        ):
+            name = None if role_of(called[0]) else called[0]
         if name is not None:
             ids = _tidy_ids(frame[name].to_numpy(), frame.attrs.get("typed", True))
         elif need_ids:
             raise no_column("item", frame.columns)
         else:
             ids = np.arange(1, len(frame) + 1)
-        unused = [""] if name and all(map(image_name, ids[:20])) else ["", name]
+        # An id may be the item itself: its text, or the name of its image.
+        itself = name and (
+            column_key(name) in TEXTS
+            or all(image_name(id_) or str(id_).count(" ") > 3 for id_ in ids[:20])
+        )
+        unused = [""] if itself else ["", name]
         return cls(ids, frame.drop(columns=unused, errors="ignore"), id_column=name)
 
     @classmethod
@@ -122,29 +147,111 @@ def read_items(
     The ids are in the column `item` if there is one, or else in one with a usual name. Failing
     that they are 1, 2, 3, ..., unless `need_ids`. The columns `as_text` are never read as
     numbers. An image's id is its path in the folder, or the one of the `known` ids that names it;
-    `known` may also map ids to the images' addresses.
+    `known` may also map ids to the images' addresses. A folder of tables is one table.
+
+    >>> _ = Path("pets.csv").write_text("item,weight\\nrex,30\\ntom,4.5\\n")
+    >>> read_items("pets.csv").ids.tolist()
+    ['rex', 'tom']
     """
     with about(path):
-        if Path(path).is_dir():
+        if holds_images(Path(path)):
             return _read_images(Path(path), known)
-        if Path(path).suffix.lower() == ".npz":
-            return _read_matrix(Path(path))
-        kept = set(map(column_key, as_text))
+        parts = [items for items, _ in _blocks(path, item, encoding, as_text, need_ids, True)]
+        items = parts[0]
+        if len(parts) > 1:
+            table = pd.concat([part.table for part in parts], ignore_index=True)
+            table.attrs = parts[0].table.attrs  # type: ignore[union-attr]
+            ids = [part.ids for part in parts]
+            mixed = len({part.dtype.kind for part in ids}) > 1
+            items = replace(
+                items, ids=np.concatenate(list(map(id_texts, ids)) if mixed else ids), table=table
+            )
+        check_items(items.ids)
+        return items
 
-        def numbers(header: list[str]) -> list[str]:
-            if detect_export(pd.DataFrame([header], columns=header, dtype=object)):
-                return []
-            ids = _id_column(header, item)
-            return [name for name in header if name != ids and column_key(name) not in kept]
 
-        names = [*as_text, *filter(None, [item])]
-        frame = read_table(path, names=names, encoding=encoding, numbers=numbers)
-        if format := detect_export(frame):
-            items = content_items(read_export(frame, format).items(item))
-        else:
-            items = Items.from_frame(frame, item, need_ids=need_ids)
+def read_item_blocks(
+    path: PathLike,
+    *,
+    item: str | None = None,
+    encoding: str = "utf-8",
+    as_text: Collection[str] = (),
+    need_ids: bool = False,
+) -> Iterator[tuple[Items, float]]:
+    """`read_items` in blocks of rows, each with the share of the whole that is done.
+
+    A CSV or Parquet file, or a folder of them, is read in bounded memory; anything else is one
+    block. An id that is repeated is noticed only within a block.
+
+    >>> _ = Path("pets.csv").write_text("weight\\n4.5\\n30\\n")
+    >>> [(items.ids.tolist(), done) for items, done in read_item_blocks("pets.csv")]
+    [([1, 2], 1.0)]
+    """
+    with about(path):
+        if holds_images(Path(path)):
+            yield _read_images(Path(path), None), 1.0
+            return
+        for items, done in _blocks(path, item, encoding, as_text, need_ids, False):
             check_items(items.ids)
-        return replace(items, folder=Path(path).parent)
+            yield items, done
+
+
+def holds_images(path: Path) -> bool:
+    """Whether a path is a folder of images, and not of tables."""
+    return path.is_dir() and (
+        any(file.suffix.lower() in IMAGE_SUFFIXES for file in path.rglob("*"))
+        or not table_files(path)
+    )
+
+
+def _blocks(
+    path: PathLike,
+    item: str | None,
+    encoding: str,
+    as_text: Collection[str],
+    need_ids: bool,
+    whole: bool,
+) -> Iterator[tuple[Items, float]]:
+    if Path(path).suffix.lower() == ".npz":
+        yield _read_matrix(Path(path)), 1.0
+        return
+    kept, names = set(map(column_key, as_text)), [*as_text, *filter(None, [item])]
+
+    def numbers(header: list[str]) -> list[str]:
+        if detect_export(pd.DataFrame([header], columns=header, dtype=object)):
+            return []
+        ids = {*map(column_key, (item or "").split("+")), column_key(_id_column(header, item))}
+        return [name for name in header if column_key(name) not in kept | ids]
+
+    files = table_files(Path(path)) if Path(path).is_dir() else [Path(path)]
+    rows, first = 0, None
+    for number, file in enumerate(files):
+        blocks = read_blocks(file, names, encoding, numbers, whole=whole)
+        for frame, done in blocks:
+            with about(file):
+                if tool := detect_export(frame):  # whose rows make sense only together
+                    if rest := [block for block, _ in blocks]:
+                        frame, done = pd.concat([frame, *rest], ignore_index=True), 1.0
+                    export = read_export(frame, tool)
+                    items = content_items(export.items(export.id_field(item)))
+                else:
+                    items = Items.from_frame(frame, item, need_ids=need_ids)
+                    if items.id_column is None:
+                        items = replace(items, ids=items.ids + rows)
+                first = first or items
+                items = _with_columns_of(first, items)
+            rows += len(items)
+            yield replace(items, folder=file.parent), (number + done) / len(files)
+
+
+def _with_columns_of(first: Items, items: Items) -> Items:
+    """A later part of a table, with its columns spelt and ordered as in the first."""
+    assert first.table is not None and items.table is not None  # noqa: PT018
+    names = list(first.table.columns)
+    if list(items.table.columns) == names:
+        return items
+    table = items.table[[column.name for column in items.columns(names)]]
+    return replace(items, table=table.set_axis(names, axis=1))
 
 
 def as_items(items: Any) -> Items:
@@ -187,13 +294,15 @@ def open_npz(path: Path, what: str) -> Iterator[Any]:
         try:
             if file.read(2) != b"PK":
                 raise BadZipFile("it is not an .npz archive")
-            file.seek(0)
+            check_archive(path, file)
             with np.load(file, allow_pickle=False) as arrays:
                 yield arrays
         except (
             *(BadZipFile, EOFError, LookupError, OSError, RuntimeError, SyntaxError),
             *(AttributeError, TokenError, TypeError, ValueError, zlib.error),
         ) as error:
+            if str(error).startswith("The file expands"):
+                raise
             if "allow_pickle" in str(error):
                 raise ValueError(
                     "The file holds Python objects, which are unsafe to load. Save ids as text, "
@@ -207,7 +316,7 @@ def _read_matrix(path: Path) -> Items:
         if "indptr" in arrays and arrays.get("format", np.array("csr")).astype(str) == "csr":
             parts = arrays["data"], arrays["indices"], arrays["indptr"]
             X = sparse.csr_array(parts, shape=tuple(arrays["shape"]))
-            X.check_format()
+            X.check_format(full_check=True)
         else:
             X = arrays["X"]
         ids = arrays["item"]

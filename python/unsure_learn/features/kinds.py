@@ -68,6 +68,8 @@ def column_kinds(items: Items, options: FeatureOptions) -> dict[str, str]:
             elif kind == "category" and column_key(name) in REMARKS and name not in use:
                 kind = "remarks"
         kinds[name] = kind
+    if list(kinds.values()) == ["every value differs"] and not items.incidental:
+        return dict.fromkeys(kinds, "text")  # a list of single words
     if options.encoder is None or "text" in kinds.values():
         why = "images need `encoder=`" if options.encoder is None else "the encoder takes the texts"
         kinds = {name: why if kind == "image" else kind for name, kind in kinds.items()}

@@ -17,7 +17,7 @@ from unsure_learn.features.kinds import ALL_KINDS, FeatureOptions, column_kinds
 from unsure_learn.features.numbers import read_numbers
 from unsure_learn.features.parts import Category, Encoded, Matrix, Numbers, Part, Text
 from unsure_learn.responses.layout import column_key
-from unsure_learn.responses.values import listed
+from unsure_learn.responses.values import counted, listed
 
 _PARTS = {part.kind: part for part in get_args(Part)}
 _MOST_DENSE_CATEGORIES = 200
@@ -111,7 +111,7 @@ class Recipe:
     def describe(self) -> str:
         said = [f"{kind} {listed(names)}" for kind in ALL_KINDS if (names := self.columns(kind))]
         said += {f"encoded by {p.encoder}" for p in self.parts if isinstance(p, Encoded)}
-        return f"{self.n_features:,} columns" + (f" from {'; '.join(said)}" if said else "")
+        return counted(self.n_features, "column") + (f" from {'; '.join(said)}" if said else "")
 
     def to_arrays(self) -> dict[str, Array]:
         """Plain arrays for `np.savez`, all with names that start with "recipe"."""

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from unsure_learn._typing import Array
-from unsure_learn.responses.values import distinct_cells, texts_of
+from unsure_learn.responses.layout import column_key
+from unsure_learn.responses.values import distinct_cells, mapped, text_of, texts_of
 
 
 def text_codes(column: Any) -> tuple[Array, Array]:
@@ -25,3 +26,15 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
             frame.to_numpy(object).tolist(), frame.notna().to_numpy().tolist(), strict=True
         )
     ]
+
+
+def without_batch_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """Without what `unsure-learn next` says of each item of a batch, which no answer rests on."""
+    if "answeredby" not in map(column_key, frame.columns):
+        return frame
+    kind = [
+        name for name in frame.columns.drop_duplicates(keep=False) if column_key(name) == "kind"
+    ]
+    if not kind or not set(mapped(frame[kind[0]], text_of)) <= {"new", "relabel", "audit", ""}:
+        return frame
+    return frame.loc[:, [column_key(name) not in ("kind", "answeredby") for name in frame.columns]]

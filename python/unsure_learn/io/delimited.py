@@ -13,9 +13,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from unsure_learn.io.header import SEARCHED_ROWS, extent, find_header, known_names, tidy, too_wide
+from unsure_learn.io.header import (
+    SEARCHED_ROWS,
+    extent,
+    find_header,
+    find_table,
+    known_names,
+    tidy,
+    too_wide,
+)
 from unsure_learn.io.output import FORMULA
-from unsure_learn.responses.values import text_of
 
 #: Given the header, chooses the columns to read as numbers where they can be.
 Chooser: TypeAlias = Callable[[list[str]], Collection[str]]
@@ -26,30 +33,37 @@ _MARKED = re.compile(r"[-+]?\d[\d.,]*([.,])\d+(?:[eE][-+]?\d+)?")
 _LONGEST_CELL = 100_000_000
 
 
-def read_delimited(file: TextIO, names: Collection[str], numbers: Chooser | None) -> pd.DataFrame:
-    """A table from text. `attrs["decimal"]` is its decimal mark, "?" or None."""
+def read_delimited(
+    file: TextIO, names: Collection[str], numbers: Chooser | None, given: list[str], whole: bool
+) -> Iterator[pd.DataFrame]:
+    """A table from text, whole or in blocks. `attrs["decimal"]` is its decimal mark, "?" or None.
+
+    `given` names the columns of a table with no header.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     top = list(islice(file, 20 * SEARCHED_ROWS))
     top[:1] = [line.lstrip("\ufeff") for line in top[:1]]
-    _, separator, rows, skipped = max(_try_separator(top, mark, names) for mark in "|\t;,")
-    if not rows:
+    _, separator, read = max(_try_separator(top, mark, names) for mark in "|\t;,")
+    if (found := find_table([row for row, _ in read], names, given)) is None:
         raise ValueError("The table is empty: it has no header.")
-    header = [re.sub(f"^'({FORMULA})", r"\1", text_of(cell)) for cell in rows[0]]
-    header += [""] * (max(map(len, rows)) - len(header))
+    header = [re.sub(f"^'({FORMULA})", r"\1", name) for name in found[0]]
+    rows, skipped = [row for row, _ in read[found[1] :]], read[found[1] - 1][1] if found[1] else 0
+    header += [""] * (max(map(len, rows), default=0) - len(header))
     chosen = set(numbers(header)) - {""} if numbers else set()
     numeric = [k for k, name in enumerate(header) if name in chosen]
-    sample = [row[k] for row in rows[1:] for k in numeric[:200] if k < len(row)]
+    sample = [row[k] for row in rows for k in numeric[:200] if k < len(row)]
     decimal = None if separator == "," else _decimal_mark(sample, separator)
 
     blocks = _blocks("".join(top[skipped:]), file, separator, len(header), skipped)
-    columns = pa.concat_tables(blocks).columns
-    for k in numeric if decimal != "?" else ():
-        columns[k] = _numbers(columns[k], decimal)
-    table = pa.table(columns, list(map(str, range(len(header)))))
-    frame = table.to_pandas(types_mapper={pa.large_string(): pd.StringDtype("pyarrow")}.get)
-    frame = tidy(frame.set_axis(range(len(header)), axis=1), header)
-    frame.attrs.update(typed=False, decimal=decimal)
-    return frame
+    for block in [pa.concat_tables(blocks)] if whole else blocks:
+        columns = block.columns
+        for k in numeric if decimal != "?" else ():
+            columns[k] = _numbers(columns[k], decimal)
+        texts = {pa.large_string(): pd.StringDtype("pyarrow")}
+        frame = pa.table(columns, block.column_names).to_pandas(types_mapper=texts.get)
+        frame = tidy(frame.set_axis(range(len(header)), axis=1), header)
+        frame.attrs.update(typed=False, decimal=decimal)
+        yield frame
 
 
 def _blocks(text: str, file: TextIO, separator: str, width: int, line: int) -> Iterator[pa.Table]:
@@ -141,17 +155,17 @@ def _numbers(column: Any, decimal: str | None) -> Any:
 
 def _try_separator(
     lines: list[str], separator: str, names: Collection[str]
-) -> tuple[tuple[Any, ...], str, list[list[str]], int]:
-    """How well a separator fits; the first rows from the header on; the lines to its end."""
+) -> tuple[tuple[Any, ...], str, list[tuple[list[str], int]]]:
+    """How well a separator fits, and the first rows with the line on which each ends."""
     reader = _reader(lines, separator)
     read = [(row, reader.line_num) for row in islice(reader, SEARCHED_ROWS)]
     at = find_header([row for row, _ in read], names)
     if at is None:
-        return (), separator, [], 0
+        return (), separator, []
     rows = [row for row, _ in read[at:] if row]
     even = sum(len(row) == len(rows[0]) for row in rows) / len(rows)
     fit = known_names(rows[0], names), extent(rows[0]) > 1 and even > 0.5, -at, extent(rows[0])
-    return (*fit, separator == ","), separator, rows, read[at][1]
+    return (*fit, separator == ","), separator, read
 
 
 def _reader(lines: list[str], separator: str, strict: bool = False) -> Any:

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import permutations
 from statistics import median_low
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from unsure_learn.responses.layout import USUAL, column_key
-from unsure_learn.responses.values import filled, listed, text_of, texts_of
+from unsure_learn._typing import Array
+from unsure_learn.responses.ambiguity import agreement
+from unsure_learn.responses.labels import label_key
+from unsure_learn.responses.layout import ITSELF, USUAL, column_key, role_of
+from unsure_learn.responses.values import filled, listed, mapped, text_of, texts_of
 
 SEARCHED_ROWS = 60
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
@@ -55,6 +59,64 @@ def find_header(rows: Sequence[Sequence[Any]], names: Collection[str]) -> int | 
     if used and extents[used[0]] == 1 and known_names(rows[used[0]], names):
         return used[0]
     return wide[0] if wide else None
+
+
+def find_table(
+    rows: Sequence[Sequence[Any]], names: Collection[str], given: list[str]
+) -> tuple[list[str], int] | None:
+    """The names of the columns, and the first row of data. `given` stands in for no header."""
+    if (at := find_header(rows, names)) is None:
+        return None
+    if given and not known_names(rows[at], ()):
+        return list(given), next((k for k in range(at) if extent(rows[k]) > 1), at)
+    return list(map(text_of, rows[at])), at + 1
+
+
+def check_has_header(frame: pd.DataFrame) -> None:
+    """Refuses a table of answers whose column names recur as values: they are its first row."""
+    names, top = list(frame.columns), frame.head(2000)
+    cells = [mapped(column, label_key) for _, column in top.items()] if len(names) < 200 else []
+    recur = [
+        bool(name) and label_key(name) in set(own) for name, own in zip(names, cells, strict=False)
+    ]
+    called = [role_of(name) or column_key(name) in ITSELF for name in names]
+    # Annotators or classes may be numbered, as ratings are.
+    counting = any(
+        names[skip:] == list(map(str, range(start, start + len(names) - skip)))
+        for skip in ((0, 1) if len(names) > 2 and not re.search(r"\d", names[0]) else (0,))
+        for start in (0, 1)
+    )
+    if (
+        any(recur)
+        and not counting
+        and not any(c and not r for c, r in zip(called, recur, strict=True))
+    ):
+        raise ValueError(
+            f"The table seems to have no header: its first row, {listed(names)}, is like the "
+            f"others. Name its columns in their order, as in `header={_likely_header(cells)!r}`."
+        )
+
+
+def _likely_header(cells: list[Array]) -> str:
+    """Names for columns. Each person answers an item once, and answers to one item agree most."""
+    codes = [pd.factorize(column)[0] for column in cells]
+    if len(cells) == 1:
+        return "label"
+    ids = len(set(cells[0])) == len(cells[0])
+    rest = [set(column) - {""} for column in cells[ids:]]
+    if len(rest) > 1 and all(len(rest[0] & each) > len(each) / 3 for each in rest):
+        return ",".join(["item"] * ids + [f"annotator{k + 1}" for k in range(len(rest))])
+
+    def fit(order: tuple[int, ...]) -> tuple[float, ...]:
+        item, label, *who = (codes[k] for k in order)
+        once = 1 - pd.DataFrame(np.transpose([item, *who])).duplicated().mean() if who else 1
+        across = agreement(item, label)[0]
+        few = label.max() < max(2, len(label) / 2)
+        return few and label.any(), round(once, 1), across, item.max()
+
+    order = max(permutations(range(min(len(cells), 6)), min(len(cells), 3)), key=fit)
+    roles = dict(zip(order, ("item", "label", "annotator"), strict=False))
+    return ",".join(roles.get(k, f"column{k + 1}") for k in range(len(cells)))
 
 
 def too_wide(where: str) -> ValueError:

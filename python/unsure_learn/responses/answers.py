@@ -3,13 +3,13 @@
 import warnings
 from collections import Counter
 from copy import copy
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from unsure_learn._typing import Array, Floats
-from unsure_learn.responses.columns import Columns, answer_columns
+from unsure_learn.responses.columns import Columns
 from unsure_learn.responses.confidence import probabilities
 from unsure_learn.responses.ids import (
     ANONYMOUS,
@@ -21,6 +21,8 @@ from unsure_learn.responses.ids import (
 )
 from unsure_learn.responses.labels import UNSURE, check_discrete, encode_labels
 from unsure_learn.responses.layout import find_column
+from unsure_learn.responses.shapes import find_shape
+from unsure_learn.responses.tags import several_tags, split_tags
 from unsure_learn.responses.values import as_array, as_frame, is_frame, listed
 
 
@@ -28,6 +30,12 @@ class Responses:
     """A sparse table of answers, items by annotators, whose rows line up with those of X.
 
     Build one with `from_frame`, `from_array`, `from_codes` or `read_responses`.
+
+    >>> y = Responses.from_array([["cat", "cat"], ["dog", None], ["not sure", "dog"]])
+    >>> y.counts().tolist()
+    [[2.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 1.0, 1.0]]
+    >>> y.select(y.given_by([1])).to_frame()["label"].tolist()
+    ['cat', 'dog']
 
     Attributes
     ----------
@@ -96,8 +104,12 @@ class Responses:
         if (pair[1:] > pair[:-1]).all():
             return y
         nobody = y.annotators == ANONYMOUS if y.annotators.dtype.kind in "OU" else np.array([])
-        # Unnamed answers all stand, sorted so that the order of the rows changes nothing.
-        order = np.lexsort((code * nobody[annotator], pair) if nobody.any() else (pair,))
+        if nobody.any():  # these all stand, sorted so that the order of the rows changes nothing
+            order = np.lexsort((code * nobody[annotator], pair))
+        elif int(pair.max()) * len(pair) < 2**62:  # sorting values is much faster than argsort
+            order = np.sort(pair * len(pair) + np.arange(len(pair))) % len(pair)
+        else:
+            order = pair.argsort(kind="stable")
         pair = pair[order]
         last = np.append(pair[1:] != pair[:-1], True)
         if nobody.any():
@@ -117,15 +129,33 @@ class Responses:
         item: Any = None,
         annotator: Any = None,
         label: Any = None,
-        format: Literal["auto", "long", "wide"] = "auto",
+        format: str = "auto",
+        question_column: Any = None,
+        tag: Any = None,
+        tag_separator: str | None = None,
+        no_tag: Any = None,
     ) -> "Responses":
-        """From a pandas or Polars frame: one row for each answer, or one column for each person.
+        """From a pandas or Polars frame of answers, in any of the shapes that a file may have.
 
         `items` are the ids of the rows of X; without them the rows are the frame's ids, sorted.
-        `item`, `annotator` and `label` name columns that have none of the usual names.
+        The other arguments are those of `read_responses`.
+
+        >>> Responses.from_frame({"item": [1, 1, 2], "rater": list("aba"), "label": list("xxy")})
+        <Responses: 3 answers (0 unsure), 2 items, 2 annotators, classes 'x', 'y'>
         """
-        columns = answer_columns(as_frame(frame), item, annotator, label, format)
-        return from_columns(columns, items, unsure_label)
+        shape = find_shape(as_frame(frame), format, item, annotator, label, question_column)
+        if len(shape.questions) > 1:
+            raise ValueError(
+                f"The frame holds several questions: {listed(shape.questions)}. Give the rows and "
+                "the label column of one."
+            )
+        if items is not None:
+            shape.check_numbering(items)
+        (columns,) = shape.questions.values()
+        tags = split_tags(columns, unsure_label, tag, tag_separator, no_tag)
+        if len(tags) > 1:
+            raise several_tags(list(tags))
+        return from_columns(next(iter(tags.values())), items, unsure_label)
 
     @classmethod
     def from_array(cls, table: Any, unsure_label: Any = None) -> "Responses":
@@ -284,7 +314,7 @@ def from_columns(
     tally = Counter(empty=int(np.count_nonzero((code < 0) & (row >= 0))) if has_gaps else 0)
     stated = columns.confidence
     if has_gaps:
-        stated = None if stated is None else stated[code >= 0]
+        stated = None if stated is None else stated.take(np.flatnonzero(code >= 0))
         row, code = row[code >= 0], code[code >= 0]
         person = person[: len(code)]  # too long only if it is all zeros
     if not len(code):

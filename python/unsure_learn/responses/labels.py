@@ -3,17 +3,18 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 
 from unsure_learn._typing import Array
-from unsure_learn.responses.values import factorize, fold, listed, text_of
+from unsure_learn.responses.values import as_names, factorize, fold, listed, text_of
 
 UNSURE: Final = "unsure"
 MAX_CLASSES: Final = 1000
+#: A longer text is no label, and is not worth a place in a cache.
+_LONGEST = 10_000
 
 _PLAIN = frozenset(
     {"?"}
@@ -39,7 +40,7 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
 class LabelWarning(UserWarning):
-    """A label looks like a way of saying unsure, but was read as a class."""
+    """A label may mean something other than what it was read as."""
 
 
 class Labels(NamedTuple):
@@ -53,7 +54,8 @@ class Labels(NamedTuple):
 
 def label_key(label: Any) -> str:
     """Equal for two spellings of one label; "" for a gap."""
-    return _key(text_of(label))
+    text = text_of(label)
+    return _key(text) if len(text) <= _LONGEST else text
 
 
 @lru_cache(maxsize=4096)
@@ -69,8 +71,7 @@ def _key(text: str) -> str:
 def _unsure_keys(unsure_label: Any) -> frozenset[str]:
     if unsure_label is None:
         return _PLAIN
-    several = isinstance(unsure_label, Iterable) and not isinstance(unsure_label, str | bytes)
-    keys = frozenset(map(label_key, unsure_label if several else [unsure_label]))
+    keys = frozenset(map(label_key, as_names(unsure_label)))
     if "" in keys:
         raise ValueError("A missing answer means 'not asked', so it cannot be the unsure label.")
     return keys | {UNSURE}
@@ -102,6 +103,14 @@ def encode_labels(values: Any, unsure_label: Any = None, *, typed: bool = True) 
         return Labels(order.argsort().astype(np.int32)[codes], distinct[order], {}, False)
 
     cells = distinct.tolist()
+    if distinct.dtype.kind in "US" and {"nan", b"nan"}.intersection(cells):
+        warnings.warn(
+            "'nan', which NumPy writes for a gap among texts, was read as no answer. If it is a "
+            "class, give the labels as a list or with the dtype object.",
+            LabelWarning,
+            stacklevel=4,
+        )
+        cells = [None if cell in ("nan", b"nan") else cell for cell in cells]
     groups: dict[str, list[int]] = {}
     for position, cell in enumerate(cells):
         groups.setdefault(label_key(cell), []).append(position)

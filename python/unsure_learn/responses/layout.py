@@ -1,8 +1,11 @@
 """The usual names of columns, and the search for one of them."""
 
+import re
 from typing import Any
 
-from unsure_learn.responses.values import listed, text_of
+import pandas as pd
+
+from unsure_learn.responses.values import listed, mapped, text_of
 
 
 def _with_ids(*names: str) -> tuple[str, ...]:
@@ -37,16 +40,16 @@ CONTENT = (*ITSELF, *REMARKS)
 GOLD = ("gold", "truth", "groundtruth", "goldlabel", "truelabel")
 #: Columns that are nobody's answers.
 NOBODY = (
-    "",
-    *CONTENT,
-    *GOLD,
-    "majority",
-    "majorityvote",
-    "consensus",
-    "final",
-    "finallabel",
-    "confidence",
+    *("", *CONTENT, *GOLD, "majority", "majorityvote", "majoritylabel", "consensus", "final"),
+    *("finallabel", "confidence", "total", "totalvotes", "count"),
 )
+#: Columns that say which question a row answers.
+QUESTIONS = ("question", "questionname", "aspect", "attribute", "criterion", "dimension")
+_BOOKKEEPING = re.compile(
+    r"(?<!sen)time|^date|date$|duration|seconds|minutes|elapsed|edat$|confidence|trust$|status"
+    r"|^(assignment|round|attempt|version|revision|step|phase|trial|session|batch|order|position)"
+)
+_ID = re.compile(r".*(?:[-_ .:][iI][dD]|[a-z]I[dD])")
 
 
 def column_key(name: Any) -> str:
@@ -70,8 +73,42 @@ def find_column(columns: Any, role: str, name: Any = None, taken: Any = ()) -> A
     return None
 
 
-def no_column(role: str, columns: Any) -> ValueError:
+def role_of(name: Any, loosely: bool = False) -> str | None:
+    """What a column of this name usually holds; `loosely`, also in lists, as `rater_ids` does."""
+    key = column_key(name)
+    keys = [key]
+    if loosely and key.endswith("s"):
+        keys += [key[:-1], column_key(re.split(r"[-_ .]", text_of(name))[-1])[:-1]]
+    return next((role for key in keys for role, usual in USUAL.items() if key in usual), None)
+
+
+def is_bookkeeping(name: Any) -> bool:
+    """Whether a column says when or how an answer was given."""
+    return bool(_BOOKKEEPING.search(column_key(name)))
+
+
+def names_an_id(name: Any) -> bool:
+    """Whether a column is called as the ids of items might be, such as `pair_id`."""
+    if role_of(name) is not None:
+        return role_of(name) == "item"
+    return bool(_ID.fullmatch(text_of(name))) and not is_bookkeeping(name)
+
+
+def with_joined(frame: pd.DataFrame, name: Any) -> pd.DataFrame:
+    """With a column called "a+b", if `name` is that and the table has the columns a and b."""
+    keys = column_key(name).split("+")
+    if len(keys) < 2:
+        return frame
+    known = {column_key(column): column for column in frame.columns.drop_duplicates(keep=False)}
+    if column_key(name) in known or not known.keys() >= set(keys):
+        return frame
+    cells = [mapped(frame[known[key]], text_of) for key in keys]
+    return frame.assign(**{name: list(map("+".join, zip(*cells, strict=True)))})
+
+
+def no_column(role: str, columns: Any, likely: Any = None) -> ValueError:
+    value = "" if likely is None else repr(likely)
     return ValueError(
-        f"There is no {role} column among {listed(columns, 12)}. "
-        f"Call it {role!r}, or name it with `{role}=`."
+        f"There is no {role} column among {listed(columns, 12)}. Call it {role!r}, or name it "
+        f"with `{role}={value}`."
     )

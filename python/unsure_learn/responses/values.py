@@ -61,6 +61,10 @@ def factorize(values: Any) -> tuple[Array, Array]:
             coded = coded.dictionary_encode()
             distinct = np.frombuffer(b"".join(coded.dictionary.to_pylist()), values.dtype)
             return np.array(coded.indices), distinct
+    elif isinstance(values.dtype, pd.CategoricalDtype):
+        codes, used = pd.factorize((values := getattr(values, "array", values)).codes)
+        same = np.where(used < 0, -1, (used >= 0).cumsum() - 1).astype(np.int32)
+        return same[codes], np.asarray(values.categories)[used[used >= 0]]
     try:
         codes, distinct = pd.factorize(values)
     except TypeError as error:
@@ -77,7 +81,7 @@ def text_of(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return "" if value != value else str(int(value) if float(value).is_integer() else value)
     if isinstance(value, bytes):
-        return text_of(value.decode())
+        return text_of(value.decode(errors="replace"))
     return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
 
 
@@ -86,7 +90,7 @@ def distinct_cells(column: Any) -> tuple[Array, Array]:
     try:
         return factorize(column)
     except ValueError:
-        cells = as_array(column).copy()
+        cells = np.fromiter(column, object, len(column))
         cells[[isinstance(c, list | dict | np.ndarray) and not len(c) for c in cells]] = None
         return np.arange(len(cells)), cells
 
@@ -116,6 +120,16 @@ def fold(text: str) -> str:
     """What two typings of one name have in common."""
     text = text if text.isascii() else normalize("NFKC", text)
     return " ".join(text.casefold().replace("’", "'").replace("‘", "'").split())
+
+
+def as_names(names: Any) -> list[Any]:
+    """An argument that takes None, one value or several, as a list."""
+    several = isinstance(names, Iterable) and not isinstance(names, str | bytes)
+    return list(names) if several else [] if names is None else [names]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(values: Iterable[Any], most: int = 5) -> str:

@@ -1,21 +1,19 @@
 """Argilla 2's records, nested or flattened."""
 
-import ast
 import re
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from unsure_learn.io.cells import records
 from unsure_learn.io.exports.base import ANSWER, SKIPPED, Entry, Export
+from unsure_learn.responses.nested import as_list
 
 _FATES = {"discarded": SKIPPED, "draft": "draft"}
 _NO_FIELD = re.compile(
     r"(id|status|_server_id|inserted_at|updated_at|.*\.(responses|suggestion).*)?"
 )
-_LITERAL = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\w.-]+""")
 
 
 def read_argilla(frame: pd.DataFrame) -> Export:
@@ -43,19 +41,10 @@ def _responses(record: dict[str, Any], flattened: list[str]) -> Iterator[tuple[s
     """Question, value, user and status."""
     for question in flattened:
         values, users, states = (
-            _list(record.get(f"{question}.responses{part}")) for part in ("", ".users", ".status")
+            as_list(record.get(f"{question}.responses{part}")) for part in ("", ".users", ".status")
         )
         for response in zip(values, users, states or [None] * len(values), strict=True):
             yield question, *response
     for question, responses in ({} if flattened else record.get("responses", {})).items():
-        for given in _list(responses):
+        for given in as_list(responses):
             yield question, given.get("value"), given.get("user_id"), given.get("status")
-
-
-def _list(cell: Any) -> list[Any]:
-    """A list, which a CSV file holds as the text that Python or NumPy prints."""
-    if isinstance(cell, str) and cell.strip():
-        values = _LITERAL.findall(cell)
-        flat = _LITERAL.sub("", cell).count("[") == 1  # NumPy prints no commas
-        cell = ast.literal_eval(f"[{','.join(values)}]" if flat else cell.strip())
-    return list(cell) if isinstance(cell, list | np.ndarray) else []

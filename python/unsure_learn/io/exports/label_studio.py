@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unsure_learn.io.cells import records, text_codes
+from unsure_learn.io.cells import records, without_batch_columns
 from unsure_learn.io.exports.base import ANSWER, SKIPPED, UNASKED, Entry, Export
-from unsure_learn.responses.layout import CONTENT, column_key
-from unsure_learn.responses.values import factorize, filled, text_of
+from unsure_learn.responses.layout import column_key
+from unsure_learn.responses.values import filled, text_of
 
 _BOOKKEEPING = (
     *("id", "annotator", "annotationid", "createdat", "updatedat", "leadtime"),
@@ -63,34 +63,26 @@ def _chosen(value: dict[str, Any]) -> list[Any] | None:
 
 def _read_flat(frame: pd.DataFrame) -> Export:
     """These forms do not say which columns are the task's data and which are questions."""
-    own = {column_key(name): frame[name] for name in frame if column_key(name) in _BOOKKEEPING}
+    # The task's data may have an "ID" beside the tool's "id", which then comes last here.
+    names = sorted(frame.columns, key=lambda name: name == name.lower())
+    kept = {column_key(name): name for name in names if column_key(name) in _BOOKKEEPING}
+    own = {key: frame[name] for key, name in kept.items()}
     worked = filled(own["annotationid"])
-    task, tasks = factorize(own["id"])
-
-    data: list[str] = []
-    choices: list[str] = []
-    varied: list[str] = []
-    others = [name for name in frame if name and column_key(name) not in own]
-    for name in others:
-        codes, texts = text_codes(frame[name])
-        one = np.empty(len(tasks) + 1, codes.dtype)
-        one[task] = codes
-        differs, given = (one[task] != codes).any(), codes >= 0
-        if (given & ~worked).any():
-            data.append(name)
-        elif column_key(name) not in CONTENT and 0 < len(texts) <= max(2, given.sum() / 2):
-            (varied if differs else choices).append(name)
-        elif given.all() and not differs:
-            data.append(name)
+    others = [name for name in without_batch_columns(frame) if name and name not in kept.values()]
+    # JSON-MIN has the data before the id, and the questions after it.
+    order = list(frame.columns)
+    start, end = order.index(kept["id"]), order.index(kept["annotator"])
+    data = order[:start] if frame.attrs["typed"] and set(order[start:end]) & set(others) else []
 
     # Where the times are missing: the newest annotation of a task comes first.
     time = own.get("updatedat", own.get("createdat"))
     if time is None or (filled(time) != worked).any():
         time = -np.arange(len(frame))
     status = np.array([UNASKED, ANSWER], object)[worked.astype(np.intp)]
-    export = Export(own["id"], frame[data], status, own["annotator"], frame[others], time)
-    export.minor, export.decode = set(others) - set(varied or choices), _flat_value
-    return export
+    export = Export(
+        own["id"], frame[[]], status, own["annotator"], frame[others], time, decode=_flat_value
+    )
+    return export.with_questions_guessed(worked, [name for name in data if name in others])
 
 
 def _flat_value(value: Any) -> Any:

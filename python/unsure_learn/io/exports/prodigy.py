@@ -29,9 +29,15 @@ def read_prodigy(frame: pd.DataFrame) -> Export:
             name = text_of(task.get("label"))
             question = name or "answer"
             value = ((name, f"not {name}") if name else ("accept", "reject"))[button == "reject"]
+        item = task["_input_hash"]
+        if spans := task.get("spans"):  # each suggested span of a text is judged by itself
+            item, text = task.get("_task_hash", item), task.get("text", "")
+            marked = (text[span.get("start", 0) : span.get("end", 0)] for span in spans)
+            kinds = (text_of(span.get("label")) for span in spans)
+            content |= {"span": " ".join(marked), "span_label": " ".join(kinds)}
         entries.append(
             Entry(
-                task["_input_hash"],
+                item,
                 {**task.get("meta", {}), **content},
                 status,
                 task.get("_annotator_id") or task.get("_session_id"),

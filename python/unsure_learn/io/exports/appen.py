@@ -1,0 +1,45 @@
+"""The reports of Appen, formerly CrowdFlower and Figure Eight: full, aggregated and JSON."""
+
+import numpy as np
+import pandas as pd
+
+from unsure_learn.io.cells import records
+from unsure_learn.io.exports.base import ANSWER, Entry, Export
+from unsure_learn.responses.labels import label_key
+from unsure_learn.responses.layout import column_key
+from unsure_learn.responses.values import filled, mapped
+
+_ABOUT_A_QUESTION = ("_gold", ":confidence", ":variance", "_gold_reason", ":stddev")
+
+
+def read_appen(frame: pd.DataFrame) -> Export:
+    if "results" in frame:
+        return _read_units(frame)
+    own = {column_key(name): column for name, column in frame.items() if name.startswith("_")}
+    names = [name for name in frame if name and not name.startswith(("_", "orig__"))]
+    marks = {name.lower(): name for name in names if name.lower().endswith(_ABOUT_A_QUESTION)}
+    others = frame[[name for name in names if name.lower() not in marks]]
+    status = np.full(len(frame), ANSWER, object)
+    if "tainted" in own:  # the work of someone who later failed the test questions
+        status[mapped(own["tainted"], label_key) == "true"] = "tainted"
+    # Only a question has a column for its gold, or for the confidence in its aggregate.
+    asked = [n for n in others if any(n.lower() + mark in marks for mark in _ABOUT_A_QUESTION)]
+    gold = {n: frame[marks[f"{n.lower()}_gold"]] for n in asked if f"{n.lower()}_gold" in marks}
+    export = Export(
+        own["unitid"], others.drop(columns=asked), status, own.get("workerid"), others,
+        gold=pd.DataFrame({name: cells for name, cells in gold.items() if filled(cells).any()}),
+        minor=set(others) - set(asked),
+    )  # fmt: skip
+    return export if asked else export.with_questions_guessed(np.ones(len(frame), bool))
+
+
+def _read_units(frame: pd.DataFrame) -> Export:
+    entries = []
+    for unit in records(frame):
+        entries.append(Entry(unit["id"], unit["data"]))
+        for given in unit.get("results", {}).get("judgments") or ():
+            status = "tainted" if given.get("tainted") or given.get("rejected") else ANSWER
+            entries.append(
+                Entry(unit["id"], unit["data"], status, given["worker_id"], given["data"])
+            )
+    return Export.from_entries(entries)
