@@ -160,7 +160,7 @@ cdef class Binary(Objective):
         self.distrust, self.refresh_cost = 1.5 * sample.hessian.distrust, 2
 
     cpdef refresh(self, x):
-        if self.refresh_cost == 0:
+        if self.ready and self.refresh_cost == 0:
             self.hessian.adapt(self.h, self.z, x)
         else:
             self.hessian.build(self.h, self.convexity, self.kinked)

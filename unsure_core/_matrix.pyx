@@ -382,7 +382,7 @@ cdef class Sparse(Matrix):
             self.i64 = X.indices
         else:
             self.i32 = X.indices
-        self.ends = X.indptr.astype(np.int64, copy=False)
+        self.ends = np.ascontiguousarray(X.indptr, np.int64)
         self.n_rows, self.n_columns = X.shape
         self.size = self.ends[self.n_rows]
         self.block = 32

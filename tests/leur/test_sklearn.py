@@ -2,6 +2,10 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.feature_selection import RFE, RFECV
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.pipeline import make_pipeline
@@ -35,3 +39,33 @@ def test_many_labels():
     model = MultiOutputClassifier(LEUR()).fit(X, answers)
     assert [list(classes) for classes in model.classes_] == [["no", "yes"]] * 3
     assert (model.predict(X) == truth).mean() > 0.96
+
+
+def plain_answers():
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    truth = np.where(X[:, 0] > 0, "yes", "no")
+    return X, np.where(np.abs(X[:, 0]) < 0.3, UNSURE, truth), truth
+
+
+@pytest.mark.parametrize("model", [LEUR(), LEURPC(), make_pipeline(StandardScaler(), LEUR())])
+@pytest.mark.parametrize("ensemble", [True, False])
+def test_calibration_refuses_unsure_answers(model, ensemble):
+    X, y, truth = plain_answers()
+    wrapper = CalibratedClassifierCV(model, ensemble=ensemble, cv=2)
+    with pytest.raises(ValueError, match="takes every value of y for a class"):
+        wrapper.fit(X, y)
+    assert wrapper.fit(X, truth).score(X, truth) > 0.95
+
+
+def test_calibration_on_sure_answers_after_a_fit():
+    X, y, truth = plain_answers()
+    frozen, rest = FrozenEstimator(LEUR().fit(X[:150], y[:150])), np.flatnonzero(y != UNSURE)[150:]
+    assert CalibratedClassifierCV(frozen).fit(X[rest], y[rest]).score(X, truth) > 0.9
+
+
+@pytest.mark.parametrize("wrapper", [RFE, RFECV, AdaBoostClassifier])
+def test_wrappers_that_pass_y_on(wrapper):
+    X, y, truth = plain_answers()
+    predicted = wrapper(LEUR(gamma=1, alpha=1)).fit(X, y).predict(X)
+    assert set(predicted) == {"no", "yes"}
+    assert np.mean(predicted == truth) > 0.9

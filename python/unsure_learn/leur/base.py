@@ -17,6 +17,7 @@ from unsure_learn.leur.models import Fit, PerAnnotator, Pooled
 from unsure_learn.leur.search import Wanted
 from unsure_learn.leur.tasks import Task, whole_task
 from unsure_learn.leur.training import train
+from unsure_learn.leur.wrappers import refuse_calibration
 from unsure_learn.optimize.binary import Losses, Setting
 from unsure_learn.optimize.matrix import (
     by_blocks,
@@ -96,7 +97,9 @@ class UnsureClassifier(AnswerScoreMixin, ClassifierMixin, BaseEstimator):
         losses = Losses(*[self._choice(*choice) for choice in _CHOICES.items()])
         wanted = self._wanted()
         X = check_features(X, self, finite=False, blocked=self._takes_blocks)
-        task, y = whole_task(X, as_responses(y, self.unsure_label), sample_weight)
+        answers = as_responses(y, self.unsure_label)
+        refuse_calibration(y, answers)
+        task, y = whole_task(X, answers, sample_weight)
         k = len(y.classes)
         if k > MAX_CLASSES:
             raise ValueError(

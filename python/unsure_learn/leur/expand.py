@@ -4,11 +4,13 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import _safe_indexing, indexable
 
 from unsure_learn._typing import Array, Features, Floats
 from unsure_learn.leur.estimators import LEUR
 from unsure_learn.leur.tasks import whole_task
+from unsure_learn.optimize.matrix import check_sparse
 from unsure_learn.responses import as_responses
 
 
@@ -23,6 +25,7 @@ def expand_unsure(
     """
     if not (isinstance(gamma, Real) and 0 <= float(gamma) < np.inf):
         raise ValueError(f"gamma must be a number from 0 up, not {gamma!r}.")
+    X = check_sparse(X) if sparse.issparse(X) else X
     (X,) = indexable(X if hasattr(X, "shape") else np.asarray(X))
     _, y = whole_task(X, as_responses(y, unsure_label), None)
     sure = y.code < len(y.classes)

@@ -14,7 +14,7 @@ from unsure_learn.leur.models import PerAnnotator, Pooled
 from unsure_learn.leur.tasks import Task
 from unsure_learn.optimize.binary import Setting
 from unsure_learn.optimize.folds import SAMPLE_ROWS
-from unsure_learn.optimize.matrix import as_matrix, spread
+from unsure_learn.optimize.matrix import as_matrix, spread, typical_spread, winsorize
 from unsure_learn.optimize.threads import Workers
 from unsure_learn.optimize.tuning import climb
 
@@ -62,7 +62,9 @@ def tune(
     if wanted.eta is not None:
         return personal.run(wanted)
     # As η grows LEUR-PC becomes LEUR, which is cheaper to search and is judged with less noise.
-    pooled = _Search(Pooled(model.losses), tasks, workers, step).run(wanted._replace(eta=1.0))
+    search = _Search(Pooled(model.losses), tasks, workers, step)
+    pooled = search.run(wanted._replace(eta=1.0))
+    personal.units = search.units
     eta, differ = personal.choose_eta(pooled.setting)
     if differ:
         return personal.run(wanted._replace(eta=eta))
@@ -78,6 +80,13 @@ def _some_annotators(task: Task, n_answers: int) -> Task:
     # A rare class is kept whoever named it.
     lost = np.bincount(task.code[kept[task.annotator]], minlength=3) == 0
     return task.pick(kept[task.annotator] | lost[task.code])
+
+
+def penalty_units(tasks: Sequence[Task], weights: Sequence[Floats]) -> list[float]:
+    """The rows' spread, followed by their typical spread if a few large values inflate the first."""
+    plain = np.mean([spread(task.X, each) for task, each in zip(tasks, weights, strict=True)])
+    typical = np.mean([typical_spread(task.X) for task in tasks])
+    return [float(plain), float(typical)] if 0 < 10 * typical < plain else [float(plain)]
 
 
 def _middle(quality: Callable[[int], float], size: int, start: int) -> int:
@@ -105,8 +114,10 @@ class _Search:
         totals = [task.counts().sum(axis=0) for task in tasks]
         self._model, self._tasks, self._totals = model, tasks, np.concatenate(totals)
         weight = float(self._totals.mean())
-        spreads = [spread(task.X, total) for task, total in zip(tasks, totals, strict=True)]
-        self._penalties = (weight * np.mean(spreads) * PENALTIES).tolist()
+        self.units = [weight * unit for unit in penalty_units(tasks, totals)]
+        naive = isinstance(model, PerAnnotator) and model.shares is None
+        if naive and len(self.units) > 1 and self.units[-1] > weight:
+            self.units.append(weight)  # that of its intercepts, which are penalised too
 
         cells = np.hstack([_cells(task, isinstance(model, Pooled)) for task in tasks])
         # Several answers to one item tell more than one answer, but less than as many items.
@@ -117,7 +128,9 @@ class _Search:
         """Of the model that predicts or, if `own` and there is one, of the annotator's."""
         if setting not in self._seen:
             scores = np.concatenate([scorer(setting) for scorer in self._scorers])
-            self._seen[setting] = np.ascontiguousarray(scores.reshape(len(scores), -1).T)
+            # An outlying row's score would otherwise outweigh all the others.
+            columns = scores.reshape(len(scores), -1).T
+            self._seen[setting] = np.array([winsorize(z, 0.9, 2.5) for z in columns]).clip(-30, 30)
             self._step()
         return self._seen[setting][-1 if own else 0]
 
@@ -129,8 +142,14 @@ class _Search:
         return self._sure(setting) + near
 
     def run(self, wanted: Wanted) -> Tuned:
-        quality, alphas = cache(self._all), self._penalties
-        position = 4
+        quality, position = cache(self._all), 4
+        if wanted.alpha is None and len(self.units) > 1:
+            # A larger unit has to show that it is better, and better than knowing nothing.
+            nats = [quality(Setting(unit, 0.0, wanted.eta or 1.0)) for unit in self.units]
+            self.units = [
+                self.units[np.argmax(nats) if max(nats) > max(nats[-1], 0) + SLACK else -1]
+            ]
+        alphas = (self.units[-1] * PENALTIES).tolist()
 
         def with_alpha(gamma: float) -> Setting:
             nonlocal position
@@ -176,7 +195,8 @@ class _Search:
         """The η best for the personal and shared models together, and whether by far."""
         # η also holds the personal intercepts, so its unit counts offset and constant too.
         norms = np.concatenate([as_matrix(task.X).squared_norms() for task in self._tasks])
-        size = np.average(norms, weights=self._totals) + self._model.losses.fit_intercept
+        size = np.average(winsorize(norms, 0.5, 30), weights=self._totals)
+        size += self._model.losses.fit_intercept
         etas = (self._totals.mean() * (size or 1) * PENALTIES[::2]).tolist()
 
         @cache

@@ -8,11 +8,11 @@ import numpy as np
 
 from unsure_learn._typing import Progress
 from unsure_learn.leur.models import Fit, PerAnnotator, Pooled
-from unsure_learn.leur.search import Tuned, Wanted, tune
+from unsure_learn.leur.search import Tuned, Wanted, penalty_units, tune
 from unsure_learn.leur.tasks import Pairs, Task
 from unsure_learn.optimize.binary import ROUGH, Losses, Setting
 from unsure_learn.optimize.folds import bounded_sample
-from unsure_learn.optimize.matrix import by_blocks, check_finite, is_blocked, spread, take_rows
+from unsure_learn.optimize.matrix import by_blocks, check_finite, is_blocked, take_rows
 from unsure_learn.optimize.pairs import pair_margins
 from unsure_learn.optimize.threads import Workers
 
@@ -90,7 +90,8 @@ def _pairs(task: Task, k: int, losses: Losses, wanted: Wanted, workers: Workers)
         weights = np.bincount(task.row, task.weight).astype(np.float64)
         rows = np.flatnonzero(weights)
         rows = rows[bounded_sample(np.zeros_like(rows), 2000)]
-        alpha = 0.1 * spread(take_rows(task.X, rows), weights[rows])
+        some = task._replace(X=take_rows(task.X, rows))
+        alpha = 0.1 * penalty_units([some], [weights[rows]])[-1]
     model = Pooled(losses._replace(loss="log"))
     fits = _each(pairs, lambda pair: model.fit(pair, Setting(alpha, 0), workers, ROUGH), workers)
     thetas = np.array([fit.theta for fit in fits])

@@ -1,6 +1,7 @@
 """Minimises LEUR's objective (Eq 5) for any pair of losses, each fit starting from the last."""
 
 import warnings
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +75,18 @@ class Problem:
         spans = chunks(matrix.n_rows, matrix.size, matrix.n_columns)
         return Binary(matrix, self.counts, *self.losses[:2], hessian, spans, run)
 
+    @cached_property
+    def norms(self) -> Floats:
+        """Each row's squared length."""
+        return self.matrix.squared_norms()
+
+    @cached_property
+    def outlier(self) -> float:
+        """How many times longer the longest row is than a typical one."""
+        norms = self.norms
+        some = np.sort(norms[:: 1 + len(norms) // 64])
+        return float(np.sqrt(norms.max() / (some[len(some) // 2] or some[-1] or np.inf)))
+
     def _thinning(self) -> int:
         """Start from the fit to one row in this many; 0 where that does not pay."""
         return THINNING * (self.matrix.n_rows >= max(20_000, 400 * self.matrix.n_columns))
@@ -81,6 +94,8 @@ class Problem:
     def solve(self, setting: Setting, goals: dict[bool, float] = EXACT) -> Floats:
         """Fit, and return `x`. Raises FloatingPointError on NaN or infinity in the matrix."""
         objective = self.objective
+        if setting.alpha < objective.convexity / 30:
+            objective.ready = False  # a Hessian from a far stronger penalty would hide the gap
         objective.configure(setting.alpha, setting.gamma)
         tol = goals[objective.kinked]
         if self._try_dual and self._by_dual(setting, tol):
@@ -101,11 +116,18 @@ class Problem:
         if final and not (self.plain and matrix.n_rows >= 3 * matrix.n_columns):
             tol /= 8  # with few rows to a column, the gap is harder to foresee
         tiny = matrix.size <= TINY and (final or personal)
-        converged = minimize(self.objective, self.x, 1e-13 if tiny else tol)
+        steps = 10_000 if final else 300
+        converged = minimize(self.objective, self.x, 1e-13 if tiny else tol, steps)
         if tiny or (final and personal and matrix.size < 2e5):
             # A stale Hessian can hide one annotator's slow drift, and here a new one is cheap.
             self.objective.ready = False
-            converged = minimize(self.objective, self.x, 1e-13 if tiny else tol)
+            converged = minimize(self.objective, self.x, 1e-13 if tiny else tol, steps)
+        # The curvature of a far-out row hides the gap until that row's loss has all but gone.
+        for _ in range((8 if final else 2) * (self.outlier > 30)):
+            before, self.objective.ready = self.objective.evaluations, False
+            minimize(self.objective, self.x, max(tol / self.outlier, 1e-15), 40)
+            if self.objective.evaluations == before + 1:
+                break
         return converged
 
     def _by_dual(self, setting: Setting, tol: float) -> bool:

@@ -1,6 +1,7 @@
 """LEUR's objective on a Dask array: the usual kernels run on each block, and send back sums."""
 
 from collections.abc import Callable
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -141,6 +142,11 @@ class BlockedProblem(Problem):
 
     def _objective(self, curvature: type[Curvature]) -> Any:
         return Blocked(self.matrix.array, self.counts, self.losses)
+
+    @cached_property
+    def norms(self) -> Floats:
+        X = self.matrix.array
+        return da.einsum("ij,ij->i", X, X, dtype=np.float64).compute()
 
     def _thinning(self) -> int:
         # Passes are dear, so a sample always pays; but it has to fit in memory.

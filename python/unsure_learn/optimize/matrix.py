@@ -41,6 +41,8 @@ def check_features(
             check_features(np.zeros((min(1, len(X)), X.shape[1]), X.dtype), estimator, reset=reset)
             return X if X.dtype in _FLOATS else X.astype(np.float64)
         X = X.compute()
+    if not isinstance(X, np.ndarray) and sparse.issparse(X) and X.ndim == 2:
+        X = check_sparse(X)
     # scikit-learn's validation takes longer than a whole small fit, so plain arrays skip it.
     plain = type(X) in (np.ndarray, np.memmap) and X.ndim == 2 and X.size and X.dtype in _FLOATS
     if estimator is None:
@@ -62,12 +64,42 @@ def check_features(
     if isinstance(X, np.ndarray):
         if not (X.flags.forc and X.flags.aligned):
             X = X.copy()
-    elif not X.has_canonical_format:
+    elif not (X.has_canonical_format and X.data.flags.forc and X.indices.flags.forc):
         X = X.copy()
         X.sum_duplicates()
     if finite:
         check_finite(X)
     return X
+
+
+def check_sparse(X: Features) -> Features:
+    """A sparse matrix as CSR, or a ValueError if its indices point outside it.
+
+    SciPy accepts such indices, and then its own conversions write out of bounds, as would ours.
+    """
+
+    def within(indices: Array, size: int) -> bool:
+        # Read as unsigned, a negative index is a large one.
+        return not len(indices) or indices.view(f"u{indices.itemsize}").max() < size
+
+    if X.format == "coo":
+        valid = len(X.row) == len(X.col) == len(X.data)
+        valid = valid and within(X.row, X.shape[0]) and within(X.col, X.shape[1])
+    elif X.format in ("csr", "csc", "bsr"):
+        lines, length = X.shape[::-1] if X.format == "csc" else X.shape
+        height, width = X.blocksize if X.format == "bsr" else (1, 1)
+        ends = X.indptr
+        valid = len(ends) == lines // height + 1 and ends[0] == 0 and (ends[:-1] <= ends[1:]).all()
+        valid = valid and ends[-1] <= len(X.indices) == len(X.data)
+        valid = valid and within(X.indices[: ends[-1]], length // width)
+    else:
+        return check_sparse(X.tocsr())
+    if not valid:
+        raise ValueError(
+            f"X is a damaged {X.format.upper()} matrix: an index is out of range for its shape "
+            f"{X.shape}, or its index arrays do not match its data."
+        )
+    return X.tocsr()
 
 
 def check_finite(X: Features) -> None:
@@ -129,3 +161,21 @@ def spread(X: Features, weights: Floats | None = None) -> float:
     sums, squares = as_matrix(X).moments(weights / weights.sum())
     total = float((squares - sums**2).sum())
     return total if total > 1e-13 * squares.sum() else float(squares.sum()) or 1.0
+
+
+def typical_spread(X: Features) -> float:
+    """`spread` as it would be if no value or column were far larger than most. 0 if unknown.
+
+    It is estimated from the differences between a few hundred pairs of rows.
+    """
+    rows = np.random.default_rng(0).permutation(X.shape[0])[:256]
+    differences = X[rows].astype(np.float64) - X[np.roll(rows, 1)]
+    sizes = np.abs(differences.data if sparse.issparse(X) else differences[differences != 0])
+    return float(np.sum(winsorize(sizes, 0.4, 15) ** 2) / (2 * len(rows)))
+
+
+def winsorize(values: Floats, quantile: float, factor: float) -> Floats:
+    """The values, clipped to `factor` times that quantile of their sizes, unless it is 0."""
+    sizes, rank = np.abs(values), int(quantile * len(values))
+    limit = factor * np.partition(sizes, rank)[rank] if len(values) else 0
+    return values.clip(-limit, limit) if limit else values

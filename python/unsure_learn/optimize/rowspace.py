@@ -23,7 +23,10 @@ def rotate(X: Features) -> Floats:
         gram = sum(part @ part.T for part in parts)
     if not np.isfinite(gram.trace()):
         raise FloatingPointError("the inner products are not finite")
-    gram.flat[:: len(gram) + 1] += 1e-14 * gram.trace() or 1
+    # Each row's jitter follows its own length, so that an outlier drowns no other row.
+    lengths = gram.diagonal()
+    shortest = lengths.min(where=lengths > 0, initial=lengths.max() or 1)
+    gram.flat[:: len(gram) + 1] += 1e-14 * len(gram) * np.maximum(lengths, shortest)
     return np.linalg.cholesky(gram)
 
 

@@ -68,7 +68,9 @@ def leave_one_out(
     if intercept:
         X = X - curvature @ X / mass
     hessian = dsyrk(1.0, X.T * np.sqrt(curvature), lower=True)
-    hessian.flat[:: len(hessian) + 1] += max(alpha, 1e-13 * hessian.trace())
+    hessian.flat[:: len(hessian) + 1] += np.maximum(
+        alpha, 1e-13 * len(hessian) * hessian.diagonal()
+    )
     factor, _ = dpotrf(hessian, lower=True, overwrite_a=True, clean=False)
     inverse, _ = dtrtri(factor, lower=True, overwrite_c=True)
     whitened = dtrmm(1.0, inverse, X.T, lower=True)
