@@ -11,8 +11,10 @@ import typer
 from unsure_learn import __version__
 from unsure_learn.cli.console import warn, with_options
 from unsure_learn.cli.demo import demo
+from unsure_learn.cli.evaluate import evaluate
 from unsure_learn.cli.fit import fit
 from unsure_learn.cli.label import export, label
+from unsure_learn.cli.next import next_items
 from unsure_learn.cli.predict import predict
 
 app = typer.Typer(
@@ -24,6 +26,8 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(fit)
+app.command("next")(next_items)
+app.command()(evaluate)
 app.command()(predict)
 app.command()(label)
 app.command()(export)

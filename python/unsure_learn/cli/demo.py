@@ -9,6 +9,9 @@ from unsure_learn.cli.label import HOST, PORT, Port, run
 
 
 def demo(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")] = Path(
+        "unsure-learn-demo"
+    ),
     label: Annotated[
         bool, Option("--label", help="Instead, label handwritten digits in your browser.")
     ] = False,
@@ -17,12 +20,13 @@ def demo(
     ] = Path("digits-project"),
     port: Port = PORT,
 ) -> None:
-    """Compare held-out error with and without the unsure answers, on two bundled examples."""
+    """Run the main job on bundled answers: labels, a report and the next batch to ask about."""
     if label:
         from unsure_learn.cli.digits import make_digits
 
         run(project, lambda: make_digits(project), HOST, port)
         return
-    from unsure_learn.cli.examples import compare
+    from unsure_learn.cli.examples import show_main_job, show_unsure_gain
 
-    compare()
+    show_main_job(out)
+    show_unsure_gain()

@@ -58,6 +58,7 @@ def read_inputs(
     items: Items | Callable[[Array], Items] | None = None,
     out: Path | None = None,
     learn: bool = False,
+    featurize: bool = True,
 ) -> Inputs:
     """Reads the files, and says what it found.
 
@@ -105,7 +106,7 @@ def read_inputs(
     if features is not None and files:
         options = replace(options, answers=_answer_columns(files, questions, features))
     with about(features or (files.name if files else "")):
-        recipe, X = fit_features(items, options, bool(features))
+        recipe, X = fit_features(items, options, bool(features)) if featurize else (None, None)
     read = [Path(source.path) for source in files.sources] if files else []
     read += filter(None, (features, gold_file))
     return Inputs(questions, X, recipe, items, named, gold is not None, order, read)

@@ -135,11 +135,7 @@ def evaluate(labels: Any, truth: Any, *, unsure_label: Any = None) -> Evaluation
     items, column = _items_and_labels(labels, "label")
     code, classes, *_ = encode_labels(column, unsure_label, typed=False)
     code = np.where(code == len(classes), -1, code)
-    if not (index := pd.Index(items)).is_unique:
-        raise ValueError(
-            f"Each item must have one label, but {listed(index[index.duplicated()].unique())} "
-            "has several rows. Evaluate one annotator or model at a time."
-        )
+    check_unique(items)
 
     if isinstance(truth, Mapping | pd.Series):
         truth = pd.DataFrame(truth.items(), columns=["item", "label"], dtype=object)
@@ -178,6 +174,14 @@ def evaluate(labels: Any, truth: Any, *, unsure_label: Any = None) -> Evaluation
             stacklevel=2,
         )
     return result
+
+
+def check_unique(items: Array) -> None:
+    if not (index := pd.Index(items)).is_unique:
+        raise ValueError(
+            f"Each item must have one label, but {listed(index[index.duplicated()].unique())} "
+            "has several rows. Evaluate one annotator or model at a time."
+        )
 
 
 def find_role(columns: Any, role: str) -> Any:

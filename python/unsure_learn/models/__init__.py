@@ -1,5 +1,5 @@
 """The model file."""
 
-from unsure_learn.models.model import Model
+from unsure_learn.models.model import Model, predict_questions
 
-__all__ = ["Model"]
+__all__ = ["Model", "predict_questions"]

@@ -1,0 +1,122 @@
+"""A file of items that is read block by block, and so may be larger than memory."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from unsure_learn._typing import Array, Progress
+from unsure_learn.cli.console import progress
+from unsure_learn.features import Items, read_item_blocks
+from unsure_learn.features.items import holds_images
+from unsure_learn.io.tables import about
+from unsure_learn.responses import check_items, find_ids, match_items
+from unsure_learn.responses.ids import id_texts
+
+
+@dataclass
+class ItemStream:
+    """The arguments are those of `read_item_blocks`."""
+
+    path: Path
+    item: str | None
+    encoding: str
+    as_text: Collection[str] = ()
+    need_ids: bool = True
+    #: After `gather`: the number of items, and the ids of its sample, in a random order.
+    size: int = field(default=0, init=False)
+    sample: Array = field(default_factory=partial(np.empty, 0), init=False)
+    _gathered: Array = field(default_factory=partial(np.empty, 0, int), init=False)
+    _only_block: Items | None = field(default=None, init=False)
+
+    def blocks(self, stage: str) -> Iterator[tuple[Items, Progress]]:
+        """Each block, with a callback for the progress of the work on it."""
+        source: Any = [(self._only_block, 1.0)]
+        if self._only_block is None:
+            source = read_item_blocks(
+                self.path,
+                item=self.item,
+                encoding=self.encoding,
+                as_text=self.as_text,
+                need_ids=self.need_ids,
+            )
+        with progress() as report:
+
+            def step(start: float, end: float, _: str, share: float) -> None:
+                report(stage, start + share * (end - start))
+
+            start, number = 0.0, 0
+            report(stage, start)
+            for number, (items, end) in enumerate(source, 1):  # noqa: B007
+                yield items, partial(step, start, end)
+                report(stage, start := end)
+        self._only_block = items if number == 1 else None
+
+    def gather(self, wanted: Any, size: int = 0, rng: Any = None) -> Items:
+        """Those of the `wanted` ids that are there, and a uniform sample of `size` of all."""
+        kept, places = [], []
+        drawn: list[Items] = []
+        keys, positions, self.size = np.empty(0), np.empty(0, int), 0
+        for items, _ in self.blocks("Reading the items"):
+            rows = np.flatnonzero(find_ids(items.ids, wanted) >= 0 if len(wanted) else [])
+            kept.append(items[rows])
+            places.append(self.size + rows)
+            if size:  # each item gets a random key, and the lowest keys are the sample
+                new = rng.random(len(items))
+                rows = np.flatnonzero(new < (keys[-1] if len(keys) == size else 1))
+                rows = rows[new[rows].argsort()[:size]]
+                keys, positions = np.append(keys, new[rows]), np.append(positions, self.size + rows)
+                best = keys.argsort(kind="stable")[:size]
+                keys, positions = keys[best], positions[best]
+                drawn = [_joined([*drawn, items[rows]])[best]]
+            self.size += len(items)
+        self.sample = drawn[0].ids if drawn else self.sample
+        self._gathered, first = np.unique(np.concatenate([*places, positions]), return_index=True)
+        items = _joined([*kept, *drawn])[first]
+        with about(self.path):
+            check_items(items.ids)
+        return items
+
+    def others(self, stage: str) -> Iterator[tuple[Items, Progress]]:
+        """As `blocks`, without the items that `gather` gave."""
+        start = 0
+        for items, step in self.blocks(stage) if len(self._gathered) < self.size else ():
+            low, high = self._gathered.searchsorted([start, start + len(items)])
+            rows = np.delete(np.arange(len(items)), self._gathered[low:high] - start)
+            start += len(items)
+            if len(rows):
+                yield items[rows], step
+
+    def find(self, ids: Array) -> Items:
+        """The items of these ids, in their order."""
+        items = self.gather(ids)
+        with about(self.path):
+            return items[match_items(ids, items.ids)]
+
+
+def _joined(parts: list[Items]) -> Items:
+    parts = [part for part in parts if len(part)] or parts[:1]
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    ids = [part.ids for part in parts]
+    ids = list(map(id_texts, ids)) if len({part.dtype.kind for part in ids}) > 1 else ids
+    if first.table is None:
+        stack = sparse.vstack if sparse.issparse(first.X) else np.vstack
+        return replace(first, ids=np.concatenate(ids), X=stack([part.X for part in parts]))
+    table = pd.concat([part.table for part in parts], ignore_index=True)
+    table.attrs = first.table.attrs
+    return replace(first, ids=np.concatenate(ids), table=table)
+
+
+def check_outside(out: Path, features: Path | None) -> None:
+    """A file that is written into a folder of tables would be read as items the next time."""
+    if features and features.resolve() in out.resolve().parents and not holds_images(features):
+        raise ValueError(
+            f"{out} is inside {features}, which holds the items. Choose another --out."
+        )
