@@ -86,6 +86,7 @@ def test_a_poor_sample_promises_nothing(run):
 @pytest.mark.parametrize("given", ["gold.csv", "--gold gold.csv"])
 def test_a_sample_that_trained_the_model_is_named(run, given):
     LABELS.assign(annotator="ann").drop(columns="confidence").to_csv("answers.csv", index=False)
+    GOLD.replace("fox", "cat").to_csv("gold.csv", index=False)
     run(f"fit answers.csv {given} --out run --no-report")
     assert "trained the model" in run("evaluate run/labels.csv --gold gold.csv")
 

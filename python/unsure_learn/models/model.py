@@ -38,7 +38,8 @@ class Model:
     Examples
     --------
     >>> from unsure_learn import LEUR
-    >>> Model.from_estimator(LEUR(alpha=1).fit([[0], [1], [4], [5]], list("aabb"))).save("model.npz")
+    >>> fitted = LEUR(alpha=1).fit([[0], [1], [4], [5]], ["a", "a", "b", "b"])
+    >>> Model.from_estimator(fitted).save("model.npz")
     >>> Model.load("model.npz").predict([[0], [5]]).tolist()
     ['a', 'b']
     """
