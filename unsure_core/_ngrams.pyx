@@ -68,18 +68,21 @@ cdef class _Counter:
             slot = self.find(self.keys[column])
             slot[0] = Slot(self.keys[column], <int32_t>column, -1)
 
-    cdef reserve(self, Py_ssize_t more):
-        """Makes room for the n-grams of one text."""
-        cdef Py_ssize_t size = self.entries + more
-        if size >= 2**31:
+    cdef reserve(self):
+        """Makes room for more n-grams."""
+        cdef Py_ssize_t entry
+        if self.entries >= 2**31 - 1:
             raise ValueError("The texts are too long in all: the limit is about 500 MB of text.")
-        if size > self.indices.shape[0]:
-            self.indices = _grown(self.indices, self.entries, 2 * size, np.int32)
-            self.counts = _grown(self.counts, self.entries, 2 * size, np.float32)
-        size = self.columns + more
-        if self.growing and size > self.keys.shape[0]:
-            self.keys = _grown(self.keys, self.columns, 2 * size, np.uint64)
-            self.rehash(size + size // 4)
+        if self.entries == self.indices.shape[0]:
+            size = min(2 * self.entries + 1024, 2**31 - 1)
+            self.indices = _grown(self.indices, self.entries, size, np.int32)
+            self.counts = _grown(self.counts, self.entries, size, np.float32)
+        if self.growing and self.columns == self.keys.shape[0]:
+            self.keys = _grown(self.keys, self.columns, 2 * self.columns + 1023, np.uint64)
+            self.rehash(self.keys.shape[0])
+            # The text that is being read goes on counting where it has counted so far.
+            for entry in range(self.row_start, self.entries):
+                self.find(self.keys[self.indices[entry]]).entry = <int32_t>entry
 
     cdef inline Slot* find(self, uint64_t key) noexcept:
         cdef uint64_t at = key & self.mask
@@ -87,11 +90,13 @@ cdef class _Counter:
             at = (at + 1) & self.mask
         return self.slots + at
 
-    cdef inline void add(self, uint64_t key) noexcept:
+    cdef inline int add(self, uint64_t key) except -1:
+        if self.entries == self.indices.shape[0] or (self.growing and self.columns == self.keys.shape[0]):
+            self.reserve()
         cdef Slot* slot = self.find(key)
         if not slot.key:
             if not self.growing:
-                return
+                return 0
             slot[0] = Slot(key, <int32_t>self.columns, -1)
             self.keys[self.columns] = key
             self.columns += 1
@@ -102,13 +107,13 @@ cdef class _Counter:
             self.indices[self.entries] = slot.column
             self.counts[self.entries] = 1
             self.entries += 1
+        return 0
 
     cdef read(self, str text):
         cdef Py_ssize_t start, i = 0, n = len(text)
         cdef int kind = PyUnicode_KIND(text)
         cdef void* data = PyUnicode_DATA(text)
         cdef uint64_t word, previous = 0, letter, one, two, three
-        self.reserve(4 * n + 1)
         self.row_start = self.entries
         while i < n:
             letter = PyUnicode_READ(kind, data, i)

@@ -1,7 +1,9 @@
+import json
+
 import numpy as np
 import pytest
 
-from unsure_learn.features import FeatureOptions, Recipe, encoders, read_items
+from unsure_learn.features import FeatureOptions, Recipe, encoders, networks, read_items
 
 pytestmark = pytest.mark.embed
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -21,7 +23,7 @@ def test_texts_by_meaning_and_from_the_cache(monkeypatch):
     assert X.shape == (5, 384)
     assert np.linalg.norm(X[0] - X[1]) < 0.8 * np.linalg.norm(X[0] - X[2])
     assert stages[-1] == ("Encoding", 1)
-    monkeypatch.delattr(encoders, "_load")
+    monkeypatch.delattr(encoders, "load_encoder")
     stored = Recipe.from_arrays(recipe.to_arrays())
     assert (stored.transform({"text": texts[::-1]}) == X[::-1]).all()
 
@@ -55,3 +57,55 @@ def test_images_with_a_local_encoder(tmp_path):
         Recipe.fit(read_items(folder), options)
     with pytest.raises(ValueError, match="encoder of texts"):
         Recipe.fit({"text": ["a"]}, options)
+
+
+def test_a_text_gets_its_model_s_own_pooling_and_length(tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    SentenceTransformer(TEXT_ENCODER).save(str(tmp_path / "first"))
+    pooling = next(tmp_path.glob("first/*Pooling/config.json"))
+    pooling.write_text('{"word_embedding_dimension": 384, "pooling_mode": "cls"}')
+    texts = ["A puppy barks.", "word " * 300 + "dog " * 200]
+    for name in (TEXT_ENCODER, str(tmp_path / "first")):
+        expected = SentenceTransformer(name).encode(texts, normalize_embeddings=True)
+        recipe, X = Recipe.fit({"text": texts}, FeatureOptions(encoder=name))
+        np.testing.assert_allclose(X + recipe.parts[0].centre, expected, atol=1e-5)
+
+
+def test_a_recipe_that_names_no_edition_takes_the_mean_of_512_tokens():
+    from sentence_transformers import SentenceTransformer
+
+    model, texts = SentenceTransformer(TEXT_ENCODER), ["word " * 300 + "dog " * 300]
+    model.max_seq_length = 512
+    part = {"kind": "encoded", "columns": ["text"], "encoder": TEXT_ENCODER, "images": False}
+    arrays = {"recipe.0.centre": np.zeros(384), "recipe.0.probe": model.encode(networks.PROBE)}
+    stored = Recipe.from_arrays({"recipe": np.array(json.dumps([part])), **arrays})
+    np.testing.assert_allclose(stored.transform(texts), model.encode(texts), atol=1e-5)
+
+
+def test_pickled_weights_and_a_model_s_own_code_are_refused(tmp_path):
+    import torch
+    from sentence_transformers import SentenceTransformer
+
+    model, folder = SentenceTransformer(TEXT_ENCODER), tmp_path / "encoder"
+    model.save(str(folder))
+    (folder / "model.safetensors").unlink()
+    torch.save(model[0].auto_model.state_dict(), folder / "pytorch_model.bin")
+    options = FeatureOptions(encoder=str(folder))
+    with pytest.raises(ValueError, match="safetensors"):
+        Recipe.fit({"text": ["a"]}, options)
+    for kind, message in {"sentence_transformers.Dense": "safetensors", "own.X": "code"}.items():
+        (folder / "modules.json").write_text(json.dumps([{"type": kind, "path": "2"}]))
+        with pytest.raises(ValueError, match=message):
+            Recipe.fit({"text": ["a"]}, options)
+
+
+def test_the_encoder_sees_ink_on_a_transparent_ground(tmp_path):
+    from PIL import Image
+
+    for name, height in {"a.png": 4, "b.png": 20}.items():
+        pixels = np.zeros((32, 32, 4), np.uint8)
+        pixels[:height, :, 3] = 255
+        Image.fromarray(pixels).save(tmp_path / name)
+    X = Recipe.fit(read_items(tmp_path), FeatureOptions(encoder="facebook/dinov2-small"))[1]
+    assert np.linalg.norm(X[0] - X[1]) > 0.1

@@ -1,3 +1,4 @@
+import tracemalloc
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from unsure_learn import LEUR, UNSURE, Responses
-from unsure_learn.features import FeatureOptions, Featurizer, Recipe, read_items
+from unsure_learn.features import FeatureOptions, Featurizer, Recipe, read_item_blocks, read_items
+from unsure_learn.io import delimited, tables
 from unsure_learn.models import Model
 
 CLEAN = "item,size,count,colour\na,1.5,1000,red\nb,-1200.25,2,red\nc,,3,bleu\nd,0.125,4,bleu\n"
@@ -256,3 +258,63 @@ def test_images_take_the_ids_that_the_answers_use(tmp_path):
     assert items.ids.tolist() == ["2", "b c.JPG", "d.png", "1"]
     with pytest.raises(ValueError, match="Images are not downloaded"):
         Recipe.fit({"image": ["https://example.com/a.png"]}, FeatureOptions(encoder="any"))
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_the_featurizer_names_its_columns(output):
+    frame = pd.DataFrame(
+        {"x": [1, None, 3, 4], "fur": list("aabb"), "text": ["a cat", "a dog"] * 2}, list("pqrs")
+    )
+    plain, named = Featurizer().fit(frame), Featurizer().set_output(transform=output)
+    table = named.fit_transform(frame)
+    assert list(table.columns) == list(plain.get_feature_names_out(["x", "fur", "text"]))
+    assert list(table.columns)[:5] == ["x", "x_missing", "fur_a", "fur_b", "text_0"]
+    assert (table.to_numpy() == plain.transform(frame).toarray()).all()
+    assert (named.feature_names_in_.tolist(), named.n_features_in_) == (list(frame), 3)
+    assert list(plain.fit(np.eye(2)).get_feature_names_out()) == ["x0", "x1"]
+    assert not hasattr(plain, "feature_names_in_")
+
+
+def test_the_memory_for_a_long_text_is_that_of_its_different_words():
+    texts = ["the same few words " * 100_000, "few words"]
+    tracemalloc.start()
+    X = Recipe.fit({"text": texts})[1]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10 * len(texts[0])
+    assert X.has_canonical_format
+
+
+def test_a_text_is_counted_alike_however_often_the_tables_grow():
+    words = [f"w{k}" for k in range(3000)]
+    recipe, X = Recipe.fit({"text": [" ".join(words * 2)] * 2})
+    assert X.has_canonical_format
+    assert abs(X[[0]] - recipe.transform([" ".join(words * 2)])).max() < 1e-7
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_blocks_add_up_to_the_whole(tmp_path, monkeypatch, suffix):
+    for module in (delimited, tables):
+        monkeypatch.setattr(module, "BLOCK_BYTES", 300)
+    monkeypatch.setattr(delimited, "SEARCHED_ROWS", 1)
+    texts = [f'line, "{k}"\nmore\n\nend' if k % 7 else '5" disk' for k in range(200)]
+    frame = pd.DataFrame({"size": np.arange(200) / 4, "text": texts})
+    for name, part in {"part2": frame[:120], "part10": frame[120:].iloc[:, ::-1]}.items():
+        getattr(part, f"to_{suffix}")(tmp_path / f"{name}.{suffix}", index=False)
+    blocks, shares = zip(*read_item_blocks(tmp_path), strict=True)
+    assert (len(blocks) > 10, list(shares), shares[-1]) == (True, sorted(shares), 1)
+    assert [k for block in blocks for k in block.ids] == list(range(1, 201))
+    for table in (pd.concat(block.table for block in blocks), read_items(tmp_path).table):
+        assert table.to_dict("list") == frame.to_dict("list")
+
+
+def test_blocks_keep_an_index_that_parquet_stores_as_a_range(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "BLOCK_BYTES", 100)
+    pd.DataFrame({"x": 1.0}, pd.RangeIndex(5, 55, name="item")).to_parquet(tmp_path / "a.parquet")
+    blocks = [items for items, _ in read_item_blocks(tmp_path / "a.parquet")]
+    for ids in (np.concatenate([b.ids for b in blocks]), read_items(tmp_path / "a.parquet").ids):
+        assert ids.tolist() == list(range(5, 55))
+
+
+def test_a_list_of_single_words_is_text():
+    assert Recipe.fit({"word": ["cats", "rats", "dogs"]})[0].columns("text") == ["word"]

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from sklearn import config_context
+from sklearn.dummy import DummyClassifier
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from unsure_learn import CrowdClassifier, Responses, make_scorer
+from unsure_learn import UNSURE, CrowdClassifier, Responses, make_scorer
 
 X = np.random.default_rng(0).normal(size=(60, 2))
 X[:, 0] += np.sign(X[:, 0])
@@ -53,3 +55,19 @@ def test_inside_model_selection(model):
     assert search.best_score_ > 0.9
     with pytest.raises(TypeError):
         cross_val_predict(model, X, y, method="predict_proba")
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_weights_reach_each_of_a_dict_of_scorers(routing):
+    X, weights = np.zeros((6, 1)), np.array([1, 1, 1, 3, 1, 5.0])
+    y = np.array(["a", "a", "b", "a", UNSURE, "b"])
+    with config_context(enable_metadata_routing=routing):
+        model, scorers = DummyClassifier(), {"ours": make_scorer(), "again": make_scorer()}
+        if routing:
+            model.set_fit_request(sample_weight=True)
+            for scorer in scorers.values():
+                scorer.set_score_request(sample_weight=True)
+        split = [([0, 1, 2], [3, 4, 5])]
+        search = GridSearchCV(model, {}, scoring=scorers, refit=False, cv=split)
+        search.fit(X, y, sample_weight=weights)
+    assert search.cv_results_["mean_test_ours"] == pytest.approx([3 / 8])

@@ -31,7 +31,14 @@ _SAMPLE = 2000
 
 @dataclass(frozen=True)
 class FeatureOptions:
-    """Overrules what the columns are taken for."""
+    """Overrules what the columns are taken for.
+
+    `text` and `category` name columns of those kinds, and `ignore` those that are no features.
+
+    >>> from unsure_learn.features import Recipe
+    >>> Recipe.fit({"zip": [10, 10, 20, 20]}, FeatureOptions(category=["zip"]))[0].feature_names()
+    ['zip_10', 'zip_20']
+    """
 
     text: Sequence[str] = ()
     category: Sequence[str] = ()

@@ -16,6 +16,7 @@ from unsure_core._ngrams import count_ngrams
 from unsure_learn._typing import Array, Features, Floats, Progress
 from unsure_learn.features.encoders import embed
 from unsure_learn.features.items import Items
+from unsure_learn.features.networks import EDITION
 from unsure_learn.features.numbers import read_numbers
 from unsure_learn.responses.labels import label_key
 from unsure_learn.responses.values import factorize, listed, texts_of
@@ -226,13 +227,15 @@ class Encoded:
     centre: Floats
     #: The embedding of a fixed input, which tells if the encoder has changed since.
     probe: Array
+    #: How the inputs are prepared and pooled. Files that do not say were written with the first.
+    edition: int = 1
 
     @classmethod
     def fit(
         cls, name: str, items: Items, encoder: str, images: bool, progress: Progress | None
     ) -> tuple["Encoded", Features]:
-        X, probe = embed(encoder, cls._inputs(name, items, images), images, progress)
-        part = cls([name], encoder, images, X.mean(axis=0), probe)
+        X, probe = embed(encoder, cls._inputs(name, items, images), images, EDITION, progress)
+        part = cls([name], encoder, images, X.mean(axis=0), probe, EDITION)
         return part, X - part.centre
 
     def __len__(self) -> int:
@@ -240,7 +243,7 @@ class Encoded:
 
     def transform(self, items: Items, decimal: str | None, progress: Progress | None) -> Features:
         inputs = self._inputs(self.columns[0], items, self.images)
-        X, probe = embed(self.encoder, inputs, self.images, progress)
+        X, probe = embed(self.encoder, inputs, self.images, self.edition, progress)
         if probe.shape != self.probe.shape or probe @ self.probe < 0.995:
             raise ValueError(f"The encoder {self.encoder} has changed since the model was fitted.")
         return X - self.centre

@@ -29,7 +29,12 @@ class NoFeatures(ValueError):
 
 @dataclass
 class Recipe:
-    """Turns items into X. Columns are matched by name, and any others are ignored."""
+    """Turns items into X. Columns are matched by name, and any others are ignored.
+
+    >>> recipe, X = Recipe.fit({"weight": [10, 30]})
+    >>> recipe.transform({"Weight": [20, 40], "name": ["a", "b"]}).tolist()
+    [[0.0], [2.0]]
+    """
 
     parts: list[Part]
     #: The columns that are no features, each with the reason. Not stored.
@@ -107,6 +112,19 @@ class Recipe:
     def columns(self, *kinds: str) -> list[str]:
         """The columns read as "numbers", "category", "text", "image" or "vector"."""
         return [name for part in self.parts if _kind(part) in kinds for name in part.columns]
+
+    def feature_names(self) -> list[str]:
+        """A name for each column of X. A text's n-grams are stored as hashes, and so numbered."""
+        names: list[str] = []
+        for part in self.parts:
+            if isinstance(part, Numbers):
+                names += [*part.columns, *(f"{part.columns[k]}_missing" for k in part.flagged)]
+            elif isinstance(part, Category):
+                names += [f"{part.columns[0]}_{value or 'missing'}" for value in part.values]
+            else:
+                stem = f"{part.columns[0]}_" if part.columns else "x"
+                names += [f"{stem}{k}" for k in range(len(part))]
+        return names
 
     def describe(self) -> str:
         said = [f"{kind} {listed(names)}" for kind in ALL_KINDS if (names := self.columns(kind))]

@@ -44,6 +44,10 @@ def read_delimited(
     top = list(islice(file, 20 * SEARCHED_ROWS))
     top[:1] = [line.lstrip("\ufeff") for line in top[:1]]
     _, separator, read = max(_try_separator(top, mark, names) for mark in "|\t;,")
+    if all(len(row) < 2 for row, _ in read):  # one column, or columns with spaces between them
+        spaced = _try_separator(top, " ", names)
+        if len(sizes := {extent(row) for row, _ in spaced[2]} - {0}) == 1 and 2 < sizes.pop() < 7:
+            _, separator, read = spaced
     if (found := find_table([row for row, _ in read], names, given)) is None:
         raise ValueError("The table is empty: it has no header.")
     header = [re.sub(f"^'({FORMULA})", r"\1", name) for name in found[0]]
@@ -90,7 +94,7 @@ def _blocks(text: str, file: TextIO, separator: str, width: int, line: int) -> I
 def _regular(text: str, separator: str, lines: int) -> list[Any] | None:
     """The columns, if each line is one row and all have as many cells."""
     quoted = '"' in text
-    if quoted and f'{separator} "' in text:
+    if separator == " " or (quoted and f'{separator} "' in text):
         return None
     most = text[: text.find("\n")].count(separator) + 1
     with suppress(pa.ArrowInvalid):

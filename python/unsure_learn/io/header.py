@@ -104,15 +104,17 @@ def _likely_header(cells: list[Array]) -> str:
         return "label"
     ids = len(set(cells[0])) == len(cells[0])
     rest = [set(column) - {""} for column in cells[ids:]]
-    if len(rest) > 1 and all(len(rest[0] & each) > len(each) / 3 for each in rest):
+    if len(rest) > 1 and all(len(rest[0] & each) >= len(rest[0] | each) / 2 for each in rest):
         return ",".join(["item"] * ids + [f"annotator{k + 1}" for k in range(len(rest))])
 
     def fit(order: tuple[int, ...]) -> tuple[float, ...]:
         item, label, *who = (codes[k] for k in order)
         once = 1 - pd.DataFrame(np.transpose([item, *who])).duplicated().mean() if who else 1
         across = agreement(item, label)[0]
+        # A column on which all always agree is more likely the truth than the answers.
+        beyond_chance = across > agreement(0 * item, label)[0] + 0.1
         few = label.max() < max(2, len(label) / 2)
-        return few and label.any(), round(once, 1), across, item.max()
+        return few and label.any(), round(once, 1), beyond_chance and across < 1, across, item.max()
 
     order = max(permutations(range(min(len(cells), 6)), min(len(cells), 3)), key=fit)
     roles = dict(zip(order, ("item", "label", "annotator"), strict=False))

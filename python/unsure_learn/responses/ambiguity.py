@@ -72,8 +72,33 @@ def check_not_wide(top: pd.DataFrame, item: Any, label: Any, suspects: Any) -> N
                 raise ValueError(
                     f"The columns {name!r} and {label!r} hold the same labels. If each column is "
                     f"one annotator's, pass `format='wide'`. To read only {label!r}, pass "
-                    "`format='long'`."
+                    "`format='long'`. If the columns count votes, pass `format='counts'`."
                 )
+    counting = [n for n in top if label_key(n) in ours and top[n].str.fullmatch(r"\d*").all()]
+    if len(counting) > 1 and not repeats(top, item):
+        raise ValueError(
+            f"The columns {listed(counting)} seem to count the votes behind {label!r}. To read the "
+            f"votes, pass `format='counts'`. To read only {label!r}, pass `format='long'`."
+        )
+
+
+def likely_items(frame: pd.DataFrame, annotator: Any, taken: Any) -> Any:
+    """A column, if there is one, whose values each annotator answers once."""
+    top = frame.head(_ROWS).loc[:, ~frame.columns.duplicated(keep=False)]
+    top = sample(top, annotator) if annotator in top else top.iloc[:, :0]
+    fits = [
+        n
+        for n in top
+        if n not in taken and not is_bookkeeping(n) and repeats(top, n, annotator) < 0.1
+    ]
+    return max(fits, key=lambda name: (repeats(top, name) > 0, names_an_id(name)), default=None)
+
+
+def likely_labels(top: pd.DataFrame, item: Any, names: list[Any]) -> Any:
+    """Those of some columns, if any, whose few values differ among the answers to an item."""
+    few = [n for n in names if n in top and top[n].nunique() <= 20 and not is_bookkeeping(n)]
+    found = [name for name in few if varies(top, name, item)]
+    return found[0] if len(found) == 1 else found or None
 
 
 def check_one_label(top: pd.DataFrame, item: Any, annotator: Any, label: Any) -> None:

@@ -50,13 +50,14 @@ def are_counts(cells: Columns, numbers: Floats, row: Array) -> bool:
         return False
     full = len(numbers) == n * len(names)
     zeros = np.mean(numbers == 0)
-    if even and full and zeros and n >= 8 and (middle > 1 or len(names) > 2):
+    kinds = len(np.unique(numbers))
+    if even and n >= 8 and (zeros and (middle > 1 or len(names) > 2) if full else kinds > 2):
         return True
     # Three standard errors below independent columns, by Wilson and Hilferty's approximation.
     step = 2 / (9 * (n - 1))
     opposed = totals.var() / spread < min(0.8, (1 - step - 3 * step**0.5) ** 3)
-    lopsided = zeros > 0.25 and numbers.max() > 10
-    if (even and (not full or zeros or n >= 8) and len(set(numbers)) > 2 - full) or (
+    lopsided = numbers.max() > 10 and (zeros > 0.25 or (zeros > 0 and totals.var() < 1.3 * spread))
+    if (even and (not full or zeros or n >= 8) and kinds > 2 - full) or (
         full and (opposed or lopsided)
     ):
         raise ValueError(

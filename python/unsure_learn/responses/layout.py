@@ -49,7 +49,7 @@ _BOOKKEEPING = re.compile(
     r"(?<!sen)time|^date|date$|duration|seconds|minutes|elapsed|edat$|confidence|trust$|status"
     r"|^(assignment|round|attempt|version|revision|step|phase|trial|session|batch|order|position)"
 )
-_ID = re.compile(r".*(?:[-_ .:][iI][dD]|[a-z]I[dD])")
+_ID = re.compile(r".*(?:[-_ .:][iI][dD]|[a-z]I[dD])|(?i:g?uid|uuid)")
 
 
 def column_key(name: Any) -> str:
@@ -77,7 +77,11 @@ def role_of(name: Any, loosely: bool = False) -> str | None:
     """What a column of this name usually holds; `loosely`, also in lists, as `rater_ids` does."""
     key = column_key(name)
     keys = [key]
-    if loosely and key.endswith("s"):
+    if (
+        loosely
+        and key.endswith("s")
+        and not re.match(r"(?i)(n|num|number|total)[-_ .]", text_of(name))
+    ):
         keys += [key[:-1], column_key(re.split(r"[-_ .]", text_of(name))[-1])[:-1]]
     return next((role for key in keys for role, usual in USUAL.items() if key in usual), None)
 

@@ -47,13 +47,29 @@ class _SureScorer:
     def __init__(self, scorer: Any, unsure_label: Any) -> None:
         self.scorer, self.unsure_label = scorer, unsure_label
 
-    def __call__(self, estimator: Any, X: Features, y: Any, sample_weight: Any = None) -> float:
+    def __call__(self, estimator: Any, X: Features, y: Any, **metadata: Any) -> float:
         from sklearn.utils import _safe_indexing
 
         rows, labels = _sure_answers(estimator, X, y, self.unsure_label)
-        weights = {} if sample_weight is None else {"sample_weight": np.take(sample_weight, rows)}
+        # What is given for each row, such as a weight, goes with each of the row's answers.
+        metadata = {
+            name: _safe_indexing(value, rows) if np.shape(value)[:1] == np.shape(y)[:1] else value
+            for name, value in metadata.items()
+        }
         X = X.tocsr() if hasattr(X, "tocsr") else X
-        return self.scorer(estimator, _safe_indexing(X, rows), labels, **weights)
+        return self.scorer(estimator, _safe_indexing(X, rows), labels, **metadata)
+
+    def set_score_request(self, **requests: Any) -> "_SureScorer":
+        """Asks for metadata, such as `sample_weight=True`, as scikit-learn's scorers do."""
+        self.scorer.set_score_request(**requests)
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        return self.scorer.get_metadata_routing()
+
+    def _accept_sample_weight(self) -> bool:
+        """scikit-learn asks this of each scorer in a search that is given weights."""
+        return self.scorer._accept_sample_weight()
 
     def __repr__(self) -> str:
         return f"{self.scorer!r} over the sure answers"
@@ -67,6 +83,11 @@ def make_scorer(
     `metric` is a scorer's name, such as "roc_auc", or a function of (y_true, y_pred), whose
     `options` are those of `sklearn.metrics.make_scorer`. `unsure_label` is by default the
     estimator's.
+
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, model = [[0], [1], [2]], DummyClassifier().fit([[0]], ["cat"])
+    >>> make_scorer("accuracy")(model, X, ["cat", "unsure", "dog"])
+    0.5
     """
     from sklearn import metrics
 

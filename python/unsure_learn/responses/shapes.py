@@ -1,5 +1,7 @@
 """Tells the shape of a table of answers, and finds its items, annotators and labels."""
 
+import warnings
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,19 +10,20 @@ import pandas as pd
 
 from unsure_learn.responses import ambiguity, counts, nested
 from unsure_learn.responses.columns import Columns, coded, end_to_end
-from unsure_learn.responses.labels import label_key
+from unsure_learn.responses.labels import LabelWarning, label_key
 from unsure_learn.responses.layout import (
     ITSELF,
     NOBODY,
     column_key,
     find_column,
+    is_bookkeeping,
     names_an_id,
     no_column,
     role_of,
     with_joined,
 )
 from unsure_learn.responses.tags import choices, find_separator
-from unsure_learn.responses.values import as_names, distinct_cells, filled, listed, text_of
+from unsure_learn.responses.values import as_names, distinct_cells, filled, listed, mapped, text_of
 
 SHAPES = ("long", "wide", "transposed", "counts", "lists")
 #: The column of ids that a table without any is given.
@@ -89,7 +92,8 @@ def find_shape(
         format == "transposed"
         or (format == "auto" and ids is None and not labels and _has_one_row_each(frame, who))
     ):
-        return _transposed(frame, frame.columns[0] if who is None else who, format)
+        first = min(frame.columns[:2], key=is_bookkeeping)
+        return _transposed(frame, first if who is None else who, format)
     if who is None and not labels and format == "auto":
         return _wide(frame, format, ids, item, [])
 
@@ -100,17 +104,17 @@ def find_shape(
     if not labels:
         labels = [n for n in frame if n not in (ids, who, stated) and column_key(n) not in NOBODY]
         if len(labels) != 1:
-            raise no_column("label", frame.columns)
+            likely = ambiguity.likely_labels(ambiguity.sample(frame, ids), ids, labels)
+            raise no_column("label", frame.columns.drop(ROW, errors="ignore"), likely)
     people, stated = (None if name is None else frame[name] for name in (who, stated))
     cells = {name: Columns(frame[ids], people, frame[name], None, stated) for name in labels}
     shape = Shape("long", frame, cells, ids, who, [who, *labels, getattr(stated, "name", None)])
     if who is None and (lists := _lists(shape, format == "lists")):
         return lists
     if ids == ROW and item is None and not frame.attrs.get("unpacked"):
-        raise ValueError(
-            f"{no_column('item', frame.columns.drop(ROW))} If each row is another item, pass "
-            "`item=''` to number them."
-        )
+        likely = ambiguity.likely_items(frame, who, [ROW, *shape.answers])
+        hint = " If each row is another item, pass `item=''` to number them." * (likely is None)
+        raise ValueError(f"{no_column('item', frame.columns.drop(ROW), likely)}{hint}")
     if keyed:
         return _keyed(shape, format)
 
@@ -126,6 +130,8 @@ def _unpacked(
 ) -> tuple[pd.DataFrame, bool]:
     """With one answer in a cell; and whether the answers were mappings from names to labels."""
     single = frame.columns.drop_duplicates(keep=False)
+    if whole := [n for n in single if role_of(n) == "item" and nested.holds_records(frame[n])]:
+        frame, single = frame.drop(columns=whole), single.drop(whole)  # the item itself, not its id
     roles = {name: role_of(name, loosely=True) for name in single}
     roles |= {n: "label" for n in single if column_key(n) in map(column_key, as_names(label))}
     roles |= {
@@ -227,7 +233,10 @@ def _wide(frame: pd.DataFrame, format: str, ids: Any, item: Any, names: list[Any
         odd = ambiguity.odd_columns(frame, [name for name in names if name in single])
     if ids == ROW and item is None:
         unique = [n for n in odd if len(distinct_cells(frame[n])[1]) == len(frame)]
-        if unique or len(names) == 1 == len(frame.columns) - 1:
+        if unique[:1] == [frame.columns[0]]:
+            ids, frame = unique[0], frame.drop(columns=ROW)
+            names, odd = ([name for name in part if name != ids] for part in (names, odd))
+        elif unique:
             raise no_column("item", frame.columns.drop(ROW), next(iter(unique), None))
     cells = _cells(frame, ids, names)
     shape = Shape("wide", frame, {"label": cells}, ids, None, names)
@@ -256,6 +265,21 @@ def _transposed(frame: pd.DataFrame, who: Any, format: str) -> Shape:
     names = [name for name in frame if name != who and column_key(name) not in NOBODY]
     if not names:
         raise no_column("label", frame.columns)
+    # Beside the answers may be the person's age, or the time. No item has such labels.
+    used = [set(mapped(cells, label_key)) - {""} for _, cells in frame[names].items()]
+    users = Counter(key for keys in used for key in keys)
+    odd = [
+        n
+        for n, keys in zip(frame[names], used, strict=True)
+        if len(keys) > 1 and all(users[k] == 1 for k in keys)
+    ]
+    if 0 < len(odd) <= len(names) / 4:
+        warnings.warn(
+            f"Left out {listed(odd)}: no other column has those values, so they are not answers.",
+            LabelWarning,
+            stacklevel=5,
+        )
+        names = [name for name in names if name not in odd]
     cells = _cells(frame, who, names)
     if format == "auto" and len(distinct_cells(cells.label)[1]) > max(5, len(cells.label) / 2):
         raise no_column("item", frame.columns)

@@ -13,28 +13,35 @@ from unsure_learn.responses.values import as_names, distinct_cells, listed, text
 
 NO, YES = "no", "yes"
 SEPARATORS = "|#;\n,"
+#: Marks that the name of a class often holds. They never split a label unasked.
+_WEAK_SEPARATORS = "+/& "
 _NO_TAG = ("none", "none of the above", "none of these", "no tag", "no tags", "nothing")
 _HALF = re.compile(r"\d+,[05]0?")
 
 
 def find_separator(cells: Sequence[Any], refuse: bool = True) -> str | None:
     """The mark that joins labels, if some of the distinct cells are lists of other cells."""
-    texts = [cell.strip() for cell in cells if isinstance(parsed(cell), str)]
-    for mark in SEPARATORS:
+    texts = [text_of(cell) for cell in cells if not isinstance(parsed(cell), list | dict)]
+    for mark in SEPARATORS + _WEAK_SEPARATORS:
         joined = [text for text in texts if mark in text and not _HALF.fullmatch(text)]
-        lists = [list(map(label_key, text.split(mark))) for text in joined]
-        lists = [keys for keys in lists if len(list(filter(None, keys))) > 1]
-        if not lists:
+        lists = [[key for key in map(label_key, text.split(mark, 1000)) if key] for text in joined]
+        if not (lists := [keys for keys in lists if len(keys) > 1]):
             continue
-        alone = {label_key(text.strip(mark)) for text in texts} | {""}
-        if any(alone.issuperset(keys) or len(set(keys)) == 1 for keys in lists):
+        alone = {label_key(text.strip(mark)) for text in texts}
+        known = sum(alone.issuperset(keys) or len(set(keys)) == 1 for keys in lists)
+        if mark in SEPARATORS:
+            if known:
+                return mark
+            # "Yes, surely" and "Yes, maybe" are classes: their parts keep their places.
+            first = alone.union(keys[0] for keys in lists)
+            likely = any(first.intersection(keys[1:]) for keys in lists)
+            likely |= mark != "," and any(keys[0] in alone for keys in lists)
+        else:  # "pop rock" may be a class beside "pop" and "rock"
+            twice = sum(len(set(keys)) < len(keys) for keys in lists)
+            likely = max(known, twice * (known > 0)) >= max(len(lists) / 2, 1 + (mark == " "))
+        if likely and not refuse:
             return mark
-        # "Yes, surely" and "Yes, maybe" are classes: their parts keep their places.
-        first = alone.union(keys[0] for keys in lists) - {""}
-        moves = any(first.intersection(keys[1:]) for keys in lists)
-        if moves and not refuse:
-            return mark
-        if refuse and (moves or (mark != "," and any(keys[0] in alone for keys in lists))):
+        if likely:
             raise ValueError(
                 f"Labels such as {listed(joined, 2)} may be lists of tags. If they are, pass "
                 f"`tag_separator={mark!r}`. If each is one class, pass `tag_separator=''`."

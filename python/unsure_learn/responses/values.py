@@ -1,6 +1,6 @@
 """Columns as codes into their distinct values, so that text is examined once per value."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 from unicodedata import normalize
 
@@ -67,8 +67,11 @@ def factorize(values: Any) -> tuple[Array, Array]:
         return same[codes], np.asarray(values.categories)[used[used >= 0]]
     try:
         codes, distinct = pd.factorize(values)
-    except TypeError as error:
-        raise ValueError(f"An id or a label must be one text or number: {error}.") from None
+    except TypeError:
+        odd = [cell for cell in values if not isinstance(cell, Hashable)][:1]
+        raise ValueError(
+            f"An id or a label must be one text or number, not {listed(odd)}."
+        ) from None
     return codes.astype(np.int32), np.asarray(distinct)
 
 
