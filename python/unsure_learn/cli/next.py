@@ -90,7 +90,9 @@ def next_items(
         missing or None, tag or None, tag_separator, no_tag or None, encoding,
     )  # fmt: skip
     kinds = FeatureOptions(text or (), category or (), use or (), ignore or (), encoder, decimal)
-    rng = np.random.default_rng(seed if audit else seed or 0)
+    seed = seed if audit else seed or 0
+    # An audit must not draw the numbers that chose an earlier batch with the same seed.
+    rng = np.random.default_rng(None if seed is None else [seed, 1 + audit])
     stream = None
     if features is not None and not holds_images(features):
         stream = ItemStream(features, item, encoding, [*kinds.text, *kinds.category])
