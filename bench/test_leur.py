@@ -14,8 +14,8 @@ from sklearn.svm import LinearSVC
 from bench.conftest import as_close, peak_memory
 from bench.inputs import answers, features
 from unsure_learn import LEUR, LEURPC, LEURNaive, expand_unsure
-from unsure_learn.optimize.binary import Losses, Problem
 from unsure_learn.optimize.matrix import as_matrix
+from unsure_learn.optimize.problem import Losses, Problem
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

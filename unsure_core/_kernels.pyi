@@ -10,6 +10,7 @@ from unsure_core._solver import Objective
 
 _Floats = NDArray[np.float64]
 
+def is_kinked(loss: str, unsure_loss: str, gamma: float) -> bool: ...
 def tally(
     row: NDArray[Any], code: NDArray[Any], weight: _Floats | None, n_rows: int
 ) -> _Floats: ...

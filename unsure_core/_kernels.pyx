@@ -18,6 +18,11 @@ cdef enum:
     RUN = 64
 
 
+def is_kinked(loss, unsure_loss, double gamma):
+    """Whether this pair of losses has a kink."""
+    return has_kinks(Loss(loss == "hinge", UNSURE_LOSSES[unsure_loss], gamma, 0))
+
+
 def tally(const int32_t[:] row, const int32_t[:] code, const double[:] weight, Py_ssize_t n_rows):
     """The 3 x n_rows weights of negative, positive and unsure answers. `weight` may be None."""
     table = np.zeros((3, n_rows))

@@ -7,8 +7,8 @@ from sklearn.linear_model import LogisticRegression
 
 from unsure_core._link import fit_link
 from unsure_core._pairs import class_margins, log_sigmoids
-from unsure_learn.optimize.binary import Losses, Problem
 from unsure_learn.optimize.matrix import as_matrix
+from unsure_learn.optimize.problem import Losses, Problem
 
 
 def twin(X, counts, x, loss, unsure_loss, alpha, gamma):

@@ -13,12 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from unsure_core._pairs import two_probabilities
 from unsure_learn._typing import Array, Features, Floats, Progress
-from unsure_learn.leur.models import Fit, PerAnnotator, Pooled
-from unsure_learn.leur.search import Wanted
+from unsure_learn.leur.models import PairFit, PersonalModel, PooledModel
+from unsure_learn.leur.search import Requested
 from unsure_learn.leur.tasks import Task, whole_task
 from unsure_learn.leur.training import train
 from unsure_learn.leur.wrappers import refuse_calibration
-from unsure_learn.optimize.binary import Losses, Setting
 from unsure_learn.optimize.matrix import (
     by_blocks,
     check_features,
@@ -27,6 +26,7 @@ from unsure_learn.optimize.matrix import (
     linear_scores,
 )
 from unsure_learn.optimize.pairs import margin_probabilities, pair_margins
+from unsure_learn.optimize.problem import Losses, Setting
 from unsure_learn.optimize.threads import Workers
 from unsure_learn.responses import AnswerScoreMixin, Responses, as_responses
 
@@ -63,13 +63,13 @@ class UnsureClassifier(AnswerScoreMixin, ClassifierMixin, BaseEstimator):
         self.unsure_label = unsure_label
         self.n_jobs = n_jobs
 
-    def _model(self, losses: Losses, task: Task, y: Responses) -> Pooled | PerAnnotator:
-        return Pooled(losses)
+    def _model(self, losses: Losses, task: Task, y: Responses) -> PooledModel | PersonalModel:
+        return PooledModel(losses)
 
-    def _wanted(self) -> Wanted:
-        return Wanted(self._number("alpha"), self._number("gamma", zero=True))
+    def _requested(self) -> Requested:
+        return Requested(self._number("alpha"), self._number("gamma", zero=True))
 
-    def _keep(self, model: Any, setting: Setting, fits: list[Fit], y: Responses) -> None:
+    def _keep(self, model: Any, setting: Setting, fits: list[PairFit], y: Responses) -> None:
         """Store what a subclass has beyond the common attributes."""
 
     def _number(self, name: str, zero: bool = False) -> float | None:
@@ -95,7 +95,7 @@ class UnsureClassifier(AnswerScoreMixin, ClassifierMixin, BaseEstimator):
         it that is done.
         """
         losses = Losses(*[self._choice(*choice) for choice in _CHOICES.items()])
-        wanted = self._wanted()
+        requested = self._requested()
         X = check_features(X, self, finite=False, blocked=self._takes_blocks)
         answers = as_responses(y, self.unsure_label)
         refuse_calibration(y, answers)
@@ -109,7 +109,7 @@ class UnsureClassifier(AnswerScoreMixin, ClassifierMixin, BaseEstimator):
         model = self._model(losses, task, y)
         try:
             with Workers(self.n_jobs) as workers:
-                tuned, fits = train(model, task, k, wanted, workers, progress or _quiet)
+                tuned, fits = train(model, task, k, requested, workers, progress or _quiet)
         except FloatingPointError:
             check_finite(X)
             raise ValueError("The values of X are too large to fit; scale them down.") from None

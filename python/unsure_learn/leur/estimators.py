@@ -7,10 +7,10 @@ from scipy import sparse
 
 from unsure_learn._typing import Floats
 from unsure_learn.leur.base import UnsureClassifier
-from unsure_learn.leur.models import Fit, PerAnnotator
-from unsure_learn.leur.search import Wanted
+from unsure_learn.leur.models import PairFit, PersonalModel
+from unsure_learn.leur.search import Requested
 from unsure_learn.leur.tasks import Task
-from unsure_learn.optimize.binary import Losses, Setting
+from unsure_learn.optimize.problem import Losses, Setting
 from unsure_learn.responses import Responses
 
 
@@ -43,7 +43,9 @@ class PersonalClassifier(UnsureClassifier):
 
     _takes_blocks = False
 
-    def _keep(self, model: PerAnnotator, setting: Setting, fits: list[Fit], y: Responses) -> None:
+    def _keep(
+        self, model: PersonalModel, setting: Setting, fits: list[PairFit], y: Responses
+    ) -> None:
         self.annotators_ = y.annotators
         self._fits, self._shared = fits, model.shares is not None
 
@@ -75,8 +77,8 @@ class LEURNaive(PersonalClassifier, LEUR):
     `personal_intercept_`.
     """
 
-    def _model(self, losses: Losses, task: Task, y: Responses) -> PerAnnotator:
-        return PerAnnotator(losses, len(y.annotators), None)
+    def _model(self, losses: Losses, task: Task, y: Responses) -> PersonalModel:
+        return PersonalModel(losses, len(y.annotators), None)
 
 
 class LEURPC(PersonalClassifier):
@@ -112,18 +114,20 @@ class LEURPC(PersonalClassifier):
         self.eta = eta
         self.weighting = weighting
 
-    def _wanted(self) -> Wanted:
-        return super()._wanted()._replace(eta=self._number("eta"))
+    def _requested(self) -> Requested:
+        return super()._requested()._replace(eta=self._number("eta"))
 
-    def _model(self, losses: Losses, task: Task, y: Responses) -> PerAnnotator:
+    def _model(self, losses: Losses, task: Task, y: Responses) -> PersonalModel:
         shares = np.ones(len(y.annotators))
         if self._choice("weighting", ("unsure", "uniform")) == "unsure":
             unsure = (task.code == len(y.classes)) * (1 if task.weight is None else task.weight)
             shares *= np.bincount(task.annotator, task.weight) + 2
             shares /= np.bincount(task.annotator, unsure) + 1
-        return PerAnnotator(losses, len(shares), shares / shares.mean())
+        return PersonalModel(losses, len(shares), shares / shares.mean())
 
-    def _keep(self, model: PerAnnotator, setting: Setting, fits: list[Fit], y: Responses) -> None:
+    def _keep(
+        self, model: PersonalModel, setting: Setting, fits: list[PairFit], y: Responses
+    ) -> None:
         super()._keep(model, setting, fits, y)
         assert model.shares is not None
         self.eta_, self.annotator_weights_ = setting.eta, setting.eta * model.shares

@@ -11,12 +11,13 @@ from unsure_core._personal import Arrow, Personal
 from unsure_learn._typing import Features, Floats, Ints
 from unsure_learn.leur.tasks import Task
 from unsure_learn.optimize import rowspace
-from unsure_learn.optimize.binary import EXACT, Losses, Problem, Setting
+from unsure_learn.optimize.binary import EXACT, Solver, Tolerance
 from unsure_learn.optimize.matrix import as_matrix, is_blocked, linear_scores
+from unsure_learn.optimize.problem import Losses, Setting
 from unsure_learn.optimize.threads import SERIAL, Workers
 
 
-class Fit(NamedTuple):
+class PairFit(NamedTuple):
     """θ = (w, b) that predicts, and what each of `annotators` adds to the shared model."""
 
     theta: Floats
@@ -24,52 +25,55 @@ class Fit(NamedTuple):
     personal: Any = None
 
 
-class Pooled:
+class PooledModel:
     """LEUR (Eq 5). `keep`, here and below, multiplies the weights of the answers to each row."""
+
+    score_shape = ()
 
     def __init__(self, losses: Losses) -> None:
         self.losses = losses
 
-    def problem(self, task: Task, workers: Workers = SERIAL, keep: Floats | None = None) -> Problem:
+    def solver(self, task: Task, workers: Workers = SERIAL, keep: Floats | None = None) -> Solver:
         counts = task.counts() if keep is None else task.counts() * keep
         if is_blocked(task.X):
-            from unsure_learn.optimize.blocked import BlockedProblem
+            from unsure_learn.optimize.blocked import BlockedSolver
 
-            return BlockedProblem(task.X, counts, self.losses, workers)
-        return Problem(as_matrix(task.X), counts, self.losses, workers)
+            return BlockedSolver(task.X, counts, self.losses, workers)
+        return Solver(as_matrix(task.X), counts, self.losses, workers)
 
     def fit(
-        self, task: Task, setting: Setting, workers: Workers, goals: dict[bool, float] = EXACT
-    ) -> Fit:
-        if not rowspace.pays(task.X):
-            return Fit(self.problem(task, workers).solve(setting, goals))
+        self, task: Task, setting: Setting, workers: Workers, tolerance: Tolerance = EXACT
+    ) -> PairFit:
+        if not rowspace.saves_time(task.X):
+            return PairFit(self.solver(task, workers).solve(setting, tolerance))
         rotated = rowspace.rotate(task.X)
-        x = self.problem(task._replace(X=rotated), workers).solve(setting, goals)
-        return Fit(rowspace.restore(task.X, rotated, x))
+        x = self.solver(task._replace(X=rotated), workers).solve(setting, tolerance)
+        return PairFit(rowspace.restore(task.X, rotated, x))
 
 
-class PerAnnotator:
+class PersonalModel:
     """LEUR-PC (Eq 10, 11), where annotator j has η_j = η · shares[j]; or LEUR-naive (Eq 7)."""
 
     def __init__(self, losses: Losses, n_annotators: int, shares: Floats | None) -> None:
         self.losses, self.n_annotators, self.shares = losses, n_annotators, shares
+        self.score_shape = (1 if shares is None else 2,)
 
-    def problem(
+    def solver(
         self, task: Task, workers: Workers = SERIAL, keep: Floats | None = None
-    ) -> "PersonalProblem":
-        return PersonalProblem(self, task, workers, keep)
+    ) -> "PersonalSolver":
+        return PersonalSolver(self, task, workers, keep)
 
-    def fit(self, task: Task, setting: Setting, workers: Workers) -> Fit:
-        problem = self.problem(task, workers)
-        problem.solve(setting)
-        return problem.result()
+    def fit(self, task: Task, setting: Setting, workers: Workers) -> PairFit:
+        solver = self.solver(task, workers)
+        solver.solve(setting)
+        return solver.result()
 
 
-class PersonalProblem:
+class PersonalSolver:
     """Annotator j's model is θ_0 + s_j v_j, with s_j² = α/η_j; see `unsure_core._personal`."""
 
     def __init__(
-        self, model: PerAnnotator, task: Task, workers: Workers, keep: Floats | None
+        self, model: PersonalModel, task: Task, workers: Workers, keep: Floats | None
     ) -> None:
         self.model, self.task, self.shared = model, task, model.shares is not None
         self._order = np.argsort(
@@ -87,47 +91,47 @@ class PersonalProblem:
         self._offset = X.shape[1] if self.shared else 0
         constant = model.losses.fit_intercept
         losses = model.losses._replace(fit_intercept=constant and self.shared)
-        self._written: _Written | None = None
+        self._expanded: _ExpandedRows | None = None
         if sparse.issparse(X) and len(self.scales) * X.shape[1] > np.diff(X.indptr)[rows].sum():
-            self._written = _Written(X[rows], owner, self.shared, constant)
-            self._problem = Problem(as_matrix(self._written.X), counts, losses, workers)
+            self._expanded = _ExpandedRows(X[rows], owner, self.shared, constant)
+            self._solver = Solver(as_matrix(self._expanded.X), counts, losses, workers)
         else:
             matrix = Personal(as_matrix(X), rows, owner, self.scales, self.shared, constant)
-            self._problem = Problem(matrix, counts, losses, workers, Arrow)
+            self._solver = Solver(matrix, counts, losses, workers, Arrow)
 
-    def solve(self, setting: Setting, goals: dict[bool, float] = EXACT) -> None:
+    def solve(self, setting: Setting, tolerance: Tolerance = EXACT) -> None:
         if self.model.shares is not None:
             etas = setting.eta * self.model.shares[self.annotators]
             self.scales[:] = np.sqrt(setting.alpha / etas)
-            if self._written:
-                self._written.rescale(self.scales)
-        self._problem.solve(setting, goals)
+            if self._expanded:
+                self._expanded.rescale(self.scales)
+        self._solver.solve(setting, tolerance)
 
-    def result(self) -> Fit:
-        x, width = self._problem.x, self.task.X.shape[1] + 1
+    def result(self) -> PairFit:
+        x, width = self._solver.x, self.task.X.shape[1] + 1
         own = x[self._offset : -1]
-        if self._written:
-            owner, column = np.divmod(self._written.cells, width)
+        if self._expanded:
+            owner, column = np.divmod(self._expanded.cells, width)
             shape = len(self.scales), width
             personal = sparse.csr_array((own * self.scales[owner], (owner, column)), shape)
         else:
             personal = own.reshape(-1, width) * self.scales[:, None]
         if self.shared:
-            return Fit(np.append(x[: self._offset], x[-1]), self.annotators, personal)
-        return Fit(personal.sum(axis=0) / self.model.n_annotators, self.annotators, personal)
+            return PairFit(np.append(x[: self._offset], x[-1]), self.annotators, personal)
+        return PairFit(personal.sum(axis=0) / self.model.n_annotators, self.annotators, personal)
 
     def scores(self) -> Floats:
         """For each answer, the score that predicts and, in LEUR-PC, its annotator's score."""
-        x = self._problem.x
+        x = self._solver.x
         theta = np.append(x[: self._offset], x[-1]) if self.shared else self.result().theta
         scores = linear_scores(self.task.X, theta[None, :-1], theta[-1:])[self.task.row]
         if self.shared:
             scores = scores.repeat(2, axis=1)
-            scores[self._order, 1] = self._problem.scores()
+            scores[self._order, 1] = self._solver.scores()
         return scores
 
 
-class _Written:
+class _ExpandedRows:
     """The expanded rows written out, with a column only for the features an annotator has seen.
 
     For wide sparse X, where a full model for each annotator would be larger than the data.

@@ -8,13 +8,13 @@ import numpy as np
 
 from unsure_core._kernels import tally
 from unsure_learn._typing import Floats
-from unsure_learn.leur.evidence import Evidence
+from unsure_learn.leur.gains import Gains
 from unsure_learn.leur.heldout import held_out
-from unsure_learn.leur.models import PerAnnotator, Pooled
+from unsure_learn.leur.models import PersonalModel, PooledModel
 from unsure_learn.leur.tasks import Task
-from unsure_learn.optimize.binary import Setting
 from unsure_learn.optimize.folds import SAMPLE_ROWS
 from unsure_learn.optimize.matrix import as_matrix, spread, typical_spread, winsorize
+from unsure_learn.optimize.problem import Setting
 from unsure_learn.optimize.threads import Workers
 from unsure_learn.optimize.tuning import climb
 
@@ -25,10 +25,10 @@ PRIOR = np.minimum(0, 3 * (np.log10(PENALTIES) + 3))
 GAMMAS = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
 #: In nats: how far below the best a walk goes on; the least gain from |z| that shows the unsure
 #: answers to lie at the boundary; and the most that this may outweigh in the sure answers.
-SLACK, LEAST, MOST = 4.0, 4.0, 8.0
+SLACK, MIN_GAIN, MAX_COST = 4.0, 4.0, 8.0
 
 
-class Wanted(NamedTuple):
+class Requested(NamedTuple):
     """A Setting in which None is to be tuned."""
 
     alpha: float | None
@@ -43,31 +43,31 @@ class Tuned(NamedTuple):
 
 
 def tune(
-    model: Pooled | PerAnnotator,
+    model: PooledModel | PersonalModel,
     tasks: Sequence[Task],
-    wanted: Wanted,
+    requested: Requested,
     workers: Workers,
     step: Callable[[], None],
 ) -> Tuned:
     """One setting for all the tasks. `step` is called after each setting tried."""
     enough = min(max(10_000, 100 * tasks[0].X.shape[1]), SAMPLE_ROWS)
     n_rows = max(2000, enough // len(tasks))
-    if wanted.gamma is None and not any((task.code == 2).any() for task in tasks):
-        wanted = wanted._replace(gamma=0.0)
-    if isinstance(model, Pooled):
-        return _Search(model, [task.sample(n_rows) for task in tasks], workers, step).run(wanted)
+    if requested.gamma is None and not any((task.code == 2).any() for task in tasks):
+        requested = requested._replace(gamma=0.0)
+    if isinstance(model, PooledModel):
+        return _Search(model, [task.sample(n_rows) for task in tasks], workers, step).run(requested)
 
     tasks = [_some_annotators(task, n_rows).sample(n_rows) for task in tasks]
     personal = _Search(model, tasks, workers, step)
-    if wanted.eta is not None:
-        return personal.run(wanted)
+    if requested.eta is not None:
+        return personal.run(requested)
     # As η grows LEUR-PC becomes LEUR, which is cheaper to search and is judged with less noise.
-    search = _Search(Pooled(model.losses), tasks, workers, step)
-    pooled = search.run(wanted._replace(eta=1.0))
+    search = _Search(PooledModel(model.losses), tasks, workers, step)
+    pooled = search.run(requested._replace(eta=1.0))
     personal.units = search.units
     eta, differ = personal.choose_eta(pooled.setting)
     if differ:
-        return personal.run(wanted._replace(eta=eta))
+        return personal.run(requested._replace(eta=eta))
     return pooled._replace(setting=pooled.setting._replace(eta=eta))
 
 
@@ -83,13 +83,13 @@ def _some_annotators(task: Task, n_answers: int) -> Task:
 
 
 def penalty_units(tasks: Sequence[Task], weights: Sequence[Floats]) -> list[float]:
-    """The rows' spread, followed by their typical spread if a few large values inflate the first."""
+    """The rows' spread, and then their typical spread if a few large values inflate the first."""
     plain = np.mean([spread(task.X, each) for task, each in zip(tasks, weights, strict=True)])
     typical = np.mean([typical_spread(task.X) for task in tasks])
     return [float(plain), float(typical)] if 0 < 10 * typical < plain else [float(plain)]
 
 
-def _middle(quality: Callable[[int], float], size: int, start: int) -> int:
+def _mean_position(quality: Callable[[int], float], size: int, start: int) -> int:
     """The mean position in a grid, each weighted by its likelihood: steadier than the best one."""
     seen = climb(lambda i: quality(int(i)), range(size), start, SLACK)
     nats = np.array(list(seen.values()))
@@ -100,7 +100,7 @@ def _middle(quality: Callable[[int], float], size: int, start: int) -> int:
 class _Search:
     def __init__(
         self,
-        model: Pooled | PerAnnotator,
+        model: PooledModel | PersonalModel,
         tasks: Sequence[Task],
         workers: Workers,
         step: Callable[[], None],
@@ -115,14 +115,14 @@ class _Search:
         self._model, self._tasks, self._totals = model, tasks, np.concatenate(totals)
         weight = float(self._totals.mean())
         self.units = [weight * unit for unit in penalty_units(tasks, totals)]
-        naive = isinstance(model, PerAnnotator) and model.shares is None
+        naive = isinstance(model, PersonalModel) and model.shares is None
         if naive and len(self.units) > 1 and self.units[-1] > weight:
             self.units.append(weight)  # that of its intercepts, which are penalised too
 
-        cells = np.hstack([_cells(task, isinstance(model, Pooled)) for task in tasks])
+        cells = np.hstack([_cells(task, isinstance(model, PooledModel)) for task in tasks])
         # Several answers to one item tell more than one answer, but less than as many items.
         cells[:4] /= min(weight, weight**0.5)
-        self._evidence = Evidence(cells[:3], cells[3], cells[4])
+        self._gains = Gains(cells[:3], cells[3], cells[4])
 
     def _scores(self, setting: Setting, own: bool) -> Floats:
         """Of the model that predicts or, if `own` and there is one, of the annotator's."""
@@ -135,17 +135,17 @@ class _Search:
         return self._seen[setting][-1 if own else 0]
 
     def _sure(self, setting: Setting, own: bool = False) -> float:
-        return self._evidence.sure(self._scores(setting, own))[0]
+        return self._gains.sure(self._scores(setting, own))[0]
 
     def _all(self, setting: Setting) -> float:
-        near = self._evidence.near(self._scores(setting, True)) if setting.gamma else 0
+        near = self._gains.near(self._scores(setting, True)) if setting.gamma else 0
         return self._sure(setting) + near
 
-    def run(self, wanted: Wanted) -> Tuned:
+    def run(self, requested: Requested) -> Tuned:
         quality, position = cache(self._all), 4
-        if wanted.alpha is None and len(self.units) > 1:
+        if requested.alpha is None and len(self.units) > 1:
             # A larger unit has to show that it is better, and better than knowing nothing.
-            nats = [quality(Setting(unit, 0.0, wanted.eta or 1.0)) for unit in self.units]
+            nats = [quality(Setting(unit, 0.0, requested.eta or 1.0)) for unit in self.units]
             self.units = [
                 self.units[np.argmax(nats) if max(nats) > max(nats[-1], 0) + SLACK else -1]
             ]
@@ -153,9 +153,9 @@ class _Search:
 
         def with_alpha(gamma: float) -> Setting:
             nonlocal position
-            setting = Setting(wanted.alpha or alphas[position], gamma, wanted.eta or 1.0)
-            if wanted.alpha is None:
-                position = _middle(
+            setting = Setting(requested.alpha or alphas[position], gamma, requested.eta or 1.0)
+            if requested.alpha is None:
+                position = _mean_position(
                     lambda i: quality(setting._replace(alpha=alphas[i])) + PRIOR[i],
                     len(alphas),
                     position,
@@ -163,33 +163,35 @@ class _Search:
                 return setting._replace(alpha=alphas[position])
             return setting
 
-        best = trial = with_alpha(wanted.gamma or 0.0)
-        if wanted.gamma is None:
+        best = trial = with_alpha(requested.gamma or 0.0)
+        if requested.gamma is None:
 
             def at_gamma(i: int) -> float:
                 return quality(trial._replace(gamma=self._gammas[i]))
 
             at = 2
             for _ in range(2):
-                at = _middle(at_gamma, len(GAMMAS), at)
+                at = _mean_position(at_gamma, len(GAMMAS), at)
                 trial = with_alpha(self._gammas[at])
             if self._helps(trial, best):
                 best = trial
-        if wanted.alpha is None and not best.gamma:
+        if requested.alpha is None and not best.gamma:
             # With no unsure answers to hold the boundary, too large an α yields it to the commoner
             # class, which costs more accuracy than too small an α does.
             best = best._replace(alpha=best.alpha / 10**0.25)
         z = self._scores(best, False)
-        return Tuned(best, self._evidence.sure(z)[1] or 1.0)
+        return Tuned(best, self._gains.sure(z)[1] or 1.0)
 
     def _helps(self, trial: Setting, without: Setting) -> bool:
         """Whether the unsure answers lie at the boundary, at no great cost to the sure ones."""
         z, plain = self._scores(trial, True), self._scores(without, True)
-        near = self._evidence.near(z)
+        near = self._gains.near(z)
         # A fit can drag a whole class to its boundary, so the fit without them is heard as well.
-        rival = self._evidence.one_sided(z) + self._evidence.one_sided(plain) / 2
-        rival = max(rival, 1.5 * self._evidence.one_class())
-        return near > LEAST and min(near - rival, MOST) > self._sure(without) - self._sure(trial)
+        rival = self._gains.one_sided(z) + self._gains.one_sided(plain) / 2
+        rival = max(rival, 1.5 * self._gains.one_class())
+        return near > MIN_GAIN and min(near - rival, MAX_COST) > self._sure(without) - self._sure(
+            trial
+        )
 
     def choose_eta(self, setting: Setting) -> tuple[float, bool]:
         """The η best for the personal and shared models together, and whether by far."""
@@ -205,7 +207,7 @@ class _Search:
             trial = Setting(min(setting.alpha, etas[i]), setting.gamma, etas[i])
             return self._sure(trial) + self._sure(trial, own=True) + PRIOR[2 * i]
 
-        best = _middle(quality, len(etas), 0)
+        best = _mean_position(quality, len(etas), 0)
         gain = quality(best) - quality(0)
         if gain > SLACK:
             return etas[best], True
@@ -213,15 +215,15 @@ class _Search:
 
 
 def _cells(task: Task, by_row: bool) -> Floats:
-    """For each score, the rows of `Evidence`'s arguments."""
+    """For each score, the rows of `Gains`'s arguments."""
     cell = task.row if by_row else np.arange(len(task.row), dtype=np.int32)
     size = task.X.shape[0] if by_row else len(cell)
-    counts = at_home = tally(cell, task.code, task.weight, size)
-    if task.home is not None:
-        at_home = tally(
-            cell, task.code, task.home * (1.0 if task.weight is None else task.weight), size
+    counts = leading = tally(cell, task.code, task.weight, size)
+    if task.leads is not None:
+        leading = tally(
+            cell, task.code, task.leads * (1.0 if task.weight is None else task.weight), size
         )
-    lean = np.zeros(size)
-    if task.lean is not None:
-        lean[cell] = task.lean
-    return np.vstack([counts, at_home[0] + at_home[1], lean])
+    likeness = np.zeros(size)
+    if task.likeness is not None:
+        likeness[cell] = task.likeness
+    return np.vstack([counts, leading[0] + leading[1], likeness])

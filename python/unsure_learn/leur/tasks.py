@@ -22,8 +22,8 @@ class Task(NamedTuple):
     weight: Floats | None = None
     #: With many classes, for each answer: whether this pair are its item's two leading classes, and
     #: how much the item resembles the class that the unsure answers resemble most.
-    home: Array | None = None
-    lean: Floats | None = None
+    leads: Array | None = None
+    likeness: Floats | None = None
 
     def counts(self) -> Floats:
         """Of a two-class task, 3 x rows: the weights of negative, positive and unsure answers."""
@@ -112,7 +112,7 @@ class Pairs:
             standard = margins - shares @ margins
             standard /= np.sqrt(shares @ standard**2) + 1e-300
             unsure = np.bincount(rows, (task.code == n_classes) * weight, len(margins))
-            self.task = task._replace(lean=standard[rows, (unsure @ standard).argmax()])
+            self.task = task._replace(likeness=standard[rows, (unsure @ standard).argmax()])
             low, high = np.sort(np.argpartition(margins, -2, axis=1)[:, -2:], axis=1).T
             self.leading = (low * (2 * n_classes - low - 3) // 2 + high - 1)[task.row]
         # The answers of each class, then the unsure answers of each pair.
@@ -127,7 +127,7 @@ class Pairs:
         parts = [self._bins[i] for i in (*self.classes[pair], self.k + pair)]
         answers = np.concatenate(parts)
         code = np.arange(3, dtype=np.int32).repeat([len(part) for part in parts])
-        return self.task.pick(answers)._replace(code=code, home=self.leading[answers] == pair)
+        return self.task.pick(answers)._replace(code=code, leads=self.leading[answers] == pair)
 
     def closest(self, count: int) -> Ints:
         """The pairs that lead on the most answers."""

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from unsure_learn._typing import Progress
-from unsure_learn.leur.models import Fit, PerAnnotator, Pooled
-from unsure_learn.leur.search import Tuned, Wanted, penalty_units, tune
+from unsure_learn.leur.models import PairFit, PersonalModel, PooledModel
+from unsure_learn.leur.search import Requested, Tuned, penalty_units, tune
 from unsure_learn.leur.tasks import Pairs, Task
-from unsure_learn.optimize.binary import ROUGH, Losses, Setting
+from unsure_learn.optimize.binary import ROUGH
 from unsure_learn.optimize.folds import bounded_sample
 from unsure_learn.optimize.matrix import by_blocks, check_finite, is_blocked, take_rows
 from unsure_learn.optimize.pairs import pair_margins
+from unsure_learn.optimize.problem import Losses, Setting
 from unsure_learn.optimize.threads import Workers
 
 #: The most pairs of classes that the tuner looks at.
@@ -23,36 +24,36 @@ MAX_COPY = 1_000_000
 
 
 def train(
-    model: Pooled | PerAnnotator,
+    model: PooledModel | PersonalModel,
     task: Task,
     n_classes: int,
-    wanted: Wanted,
+    requested: Requested,
     workers: Workers,
     progress: Progress,
-) -> tuple[Tuned, list[Fit]]:
+) -> tuple[Tuned, list[PairFit]]:
     """Raises FloatingPointError where the objective overflows."""
     # A plain fit meets every value anyway, and so needs no pass of its own to find a NaN.
-    plain = n_classes == 2 and None not in wanted and isinstance(model, Pooled)
+    plain = n_classes == 2 and None not in requested and isinstance(model, PooledModel)
     if not plain or len(task.row) < task.X.shape[0] or is_blocked(task.X):
         check_finite(task.X)
 
     tasks: Any = (
-        [task] if n_classes == 2 else _pairs(task, n_classes, model.losses, wanted, workers)
+        [task] if n_classes == 2 else _pairs(task, n_classes, model.losses, requested, workers)
     )
-    if None in wanted:
+    if None in requested:
         some = tasks if n_classes == 2 else [tasks[pair] for pair in tasks.closest(TUNED_PAIRS)]
         # How many settings will be tried is not known beforehand; some 30 is usual.
         tried = count(1)
         tuned = tune(
-            model, some, wanted, workers, lambda: progress("Tuning", 1 - 0.93 ** next(tried))
+            model, some, requested, workers, lambda: progress("Tuning", 1 - 0.93 ** next(tried))
         )
         progress("Tuning", 1)
     else:
-        tuned = Tuned(Setting._make(wanted), 1.0)
+        tuned = Tuned(Setting._make(requested), 1.0)
 
     done = count(1)
 
-    def fit(task: Task) -> Fit:
+    def fit(task: Task) -> PairFit:
         result = model.fit(task, tuned.setting, workers)
         progress("Fitting", next(done) / len(tasks))
         return result
@@ -61,16 +62,16 @@ def train(
     return tuned, _each(tasks, fit, workers)
 
 
-def _each(tasks: Any, fit: Callable[[Task], Fit], workers: Workers) -> list[Fit]:
+def _each(tasks: Any, fit: Callable[[Task], PairFit], workers: Workers) -> list[PairFit]:
     """Rows without an answer count for nothing, so they are left out where a copy pays."""
 
-    def one(i: int) -> Fit:
+    def one(i: int) -> PairFit:
         task = tasks[i]
         n, d = task.X.shape
         small = len(task.row) * d <= MAX_COPY
         outside = isinstance(task.X, np.memmap) or is_blocked(task.X)
         fewer = (
-            task.home is not None or 3 * len(task.row) < n or (is_blocked(task.X) and n < 20_000)
+            task.leads is not None or 3 * len(task.row) < n or (is_blocked(task.X) and n < 20_000)
         )
         if fewer and (small or not outside):
             task = task.answered()
@@ -79,20 +80,20 @@ def _each(tasks: Any, fit: Callable[[Task], Fit], workers: Workers) -> list[Fit]
     return workers.map(one, range(len(tasks)))
 
 
-def _pairs(task: Task, k: int, losses: Losses, wanted: Wanted, workers: Workers) -> Pairs:
+def _pairs(task: Task, k: int, losses: Losses, requested: Requested, workers: Workers) -> Pairs:
     """Divide the answers, after a first fit on the sure ones if anything depends on it."""
     pairs = Pairs(task, k)
-    unsure = wanted.gamma != 0 and (task.code == k).any()
-    if not (unsure or (None in wanted and len(pairs) > TUNED_PAIRS)):
+    unsure = requested.gamma != 0 and (task.code == k).any()
+    if not (unsure or (None in requested and len(pairs) > TUNED_PAIRS)):
         return pairs
-    alpha = wanted.alpha
+    alpha = requested.alpha
     if alpha is None:
         weights = np.bincount(task.row, task.weight).astype(np.float64)
         rows = np.flatnonzero(weights)
         rows = rows[bounded_sample(np.zeros_like(rows), 2000)]
         some = task._replace(X=take_rows(task.X, rows))
         alpha = 0.1 * penalty_units([some], [weights[rows]])[-1]
-    model = Pooled(losses._replace(loss="log"))
+    model = PooledModel(losses._replace(loss="log"))
     fits = _each(pairs, lambda pair: model.fit(pair, Setting(alpha, 0), workers, ROUGH), workers)
     thetas = np.array([fit.theta for fit in fits])
     coef, intercept = thetas[:, :-1], thetas[:, -1]

@@ -11,11 +11,12 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from unsure_core._curvature import Curvature
-from unsure_core._kernels import Binary
+from unsure_core._kernels import Binary, is_kinked
 from unsure_core._solver import Objective
 from unsure_learn._typing import Array, Features, Floats
-from unsure_learn.optimize.binary import THINNING, Losses, Problem
+from unsure_learn.optimize.binary import THINNING, Solver
 from unsure_learn.optimize.matrix import as_matrix, check_features
+from unsure_learn.optimize.problem import Losses, Problem
 from unsure_learn.optimize.threads import Workers
 
 #: The step lengths that one pass tries together, and the widest X whose Hessian the blocks sum.
@@ -92,7 +93,7 @@ class Blocked(Objective):
 
     def configure(self, alpha: float, gamma: float, smoothing: float = 0) -> None:
         self.convexity, self._weights = alpha, (gamma, smoothing)
-        self.kinked = self._losses.kinked(gamma)
+        self.kinked = is_kinked(*self._losses[:2], gamma)
 
     def evaluate(self, x: Floats, gradient: Floats) -> float:
         sums = self._sum(_Block.sums, x)
@@ -132,8 +133,8 @@ class Blocked(Objective):
         return float(np.interp(0, slopes, STEPS)) or 1
 
 
-class BlockedProblem(Problem):
-    """`Problem` for a checked Dask array. On a tall one it takes the very same steps."""
+class BlockedSolver(Solver):
+    """`Solver` for a checked Dask array. On a tall one it takes the very same steps."""
 
     def __init__(self, X: Features, counts: Floats, losses: Losses, workers: Workers) -> None:
         n, d = X.shape

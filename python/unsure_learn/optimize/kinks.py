@@ -1,17 +1,13 @@
 """The smooth solver on hinge and absolute losses."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from unsure_core._solver import minimize
 from unsure_learn.optimize.matrix import as_matrix
-
-if TYPE_CHECKING:
-    from unsure_learn.optimize.binary import Problem, Setting
+from unsure_learn.optimize.problem import Problem, Setting
 
 
-def sharpen(problem: "Problem", setting: "Setting", tol: float) -> bool:
+def minimize_with_kinks(problem: Problem, setting: Setting, tol: float) -> bool:
     """Minimise with the kinks rounded off less and less.
 
     The rounded loss lies below the true one, so their difference plus the rounded problem's
@@ -47,14 +43,14 @@ def sharpen(problem: "Problem", setting: "Setting", tol: float) -> bool:
     return False
 
 
-def _finish_near_kinks(problem: "Problem", setting: "Setting", tol: float, width: float) -> bool:
+def _finish_near_kinks(problem: Problem, setting: Setting, tol: float, width: float) -> bool:
     """Go on with just the rows near a hinge, once they are few; False if they are not.
 
     Rows that stay on a straight part of their loss act as their mean does. If some do not stay,
     the mean's loss is the lower, so the gap between the two objectives tells.
     """
     matrix, (negative, positive, unsure) = problem.matrix, problem.counts
-    dense = problem.plain and isinstance(matrix.array, np.ndarray)
+    dense = problem.dense and isinstance(matrix.array, np.ndarray)
     least = 8 * matrix.n_columns
     if not (dense and problem.losses.loss == "hinge" and matrix.n_rows > max(1000, 2.5 * least)):
         return False
@@ -74,11 +70,9 @@ def _finish_near_kinks(problem: "Problem", setting: "Setting", tol: float, width
         counts = np.hstack([problem.counts[:, rows], np.eye(3, 2) * masses])
         X = matrix.array[np.append(rows, [0, 0])]
         X[-2:] = [matrix.moments(w)[0] / (mass or 1) for w, mass in zip(far, masses, strict=True)]
-        part = type(problem)(
-            as_matrix(X), np.ascontiguousarray(counts), problem.losses, problem.workers
-        )
+        part = Problem(as_matrix(X), np.ascontiguousarray(counts), problem.losses, problem.workers)
         part.x[:], part.smoothing = problem.x, width / 25
-        if not sharpen(part, setting, 0.9 * tol):
+        if not minimize_with_kinks(part, setting, 0.9 * tol):
             return False
         gradient, values = np.empty_like(problem.x), []
         for each in part, problem:
@@ -92,7 +86,7 @@ def _finish_near_kinks(problem: "Problem", setting: "Setting", tol: float, width
     return False
 
 
-def _follow_path(problem: "Problem", setting: "Setting", width: float, shrink: float) -> None:
+def _follow_path(problem: Problem, setting: Setting, width: float, shrink: float) -> None:
     """Step along the tangent of the path of minima, which keeps rows on their kinks."""
     objective, x = problem.objective, problem.x
     here, nearby = np.empty((2, len(x)))

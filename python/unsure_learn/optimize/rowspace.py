@@ -8,7 +8,7 @@ from unsure_learn._typing import Features, Floats
 from unsure_learn.optimize.matrix import as_matrix
 
 
-def pays(X: Features) -> bool:
+def saves_time(X: Features) -> bool:
     """Whether rotating X saves more than it costs."""
     n, d = X.shape
     return isinstance(X, np.ndarray) and 2 * n <= d and n <= 2000 and X.size > 10_000

@@ -9,16 +9,20 @@ from unsure_learn._typing import Floats
 RIDGE = 0.01
 
 
-class Evidence:
-    """`counts` is 3 x scores, as in `Task.counts`. `home` counts the sure answers whose items could
-    have been unsure here, and `lean` is as in `Task`.
+class Gains:
+    """Gains in log-likelihood from logistic regressions on one number for each score.
+
+    `counts` is 3 x scores, as in `Task.counts`. `leads` counts the sure answers to the items on
+    which this pair of classes leads, and `likeness` is as in `Task`.
     """
 
-    def __init__(self, counts: Floats, home: Floats, lean: Floats) -> None:
+    def __init__(self, counts: Floats, leads: Floats, likeness: Floats) -> None:
         self.negative, self.positive, unsure = counts
         self._weights = counts.sum(axis=0) / counts.sum()
-        self._near = np.flatnonzero(home + unsure)
-        self._sure, self._unsure, self._lean = (a[self._near] for a in (home, unsure, lean))
+        self._near = np.flatnonzero(leads + unsure)
+        self._sure, self._unsure, self._likeness = (
+            a[self._near] for a in (leads, unsure, likeness)
+        )
 
     def _size(self, z: Floats) -> float:
         return float(np.sqrt(self._weights @ (z * z))) or 1.0
@@ -50,4 +54,4 @@ class Evidence:
 
     def one_class(self) -> float:
         """With many classes, the gain from expecting them on the items that resemble one class."""
-        return fit_link(self._lean, self._sure, self._unsure, True, RIDGE)[0]
+        return fit_link(self._likeness, self._sure, self._unsure, True, RIDGE)[0]
