@@ -233,3 +233,45 @@ def test_format_1_opens(run):
     answer(12)
     run("export p --out out")
     assert Model.load("out").predict(ITEMS[20:]).tolist() == [*WORDS] * 2
+
+
+def test_the_address_is_kept_for_later_links(run):
+    run(f"{START} --host localhost --port 8804")
+    assert run("label p --labeller kim --no-serve").count("http://localhost:8804/") == 3
+
+
+def test_earlier_answers_come_in_once_and_a_machines_stay_apart(run):
+    rows = [f"{row:03},{who},{[*WORDS][row % 2]}" for who in ("ann", "gpt") for row in range(4, 10)]
+    Path("old.csv").write_text("\n".join(["item,annotator,label", *rows]))
+    line = f"{START} --answers old.csv --machine gpt --overlap 2"
+    assert "12 brought in" in run(line)
+    assert "0 brought in" in run(line)
+    session = Session.open("p")
+    assert (session.n_answers(), session.machines, session.overlap) == (6, ["gpt"], 2)
+    run("export p --out out")
+    for name, who in {"answers": "ann", "machine-answers": "gpt"}.items():
+        assert pd.read_csv(f"out/{name}.csv")["annotator"].tolist() == [who] * 6
+    Path("bad.csv").write_text("item,annotator,label\n010,ann,good\n011,ann,ugly\n")
+    assert "'ugly', which is none of the classes" in run("label p --answers bad.csv --no-serve", 1)
+    assert session.n_answers() == 6
+
+
+def test_names_are_shown_and_any_column_can_be_brought_in(run):
+    names = [a + b for a in ("Ann", "Bo", "Cy", "Di") for b in ("a", "e", "i", "o", "u", "y")]
+    codes = [f"{[*WORDS][row % 2]}_{row}" for row in range(24)]
+    ITEMS.assign(name=names, file=codes).to_csv("items.csv", index=False)
+    run(START)
+    assert fields(1) == {"nights": "1", "name": "Anne"}
+    assert "again with --items" in run("label p --show review --show file --no-serve", 1)
+    run("label p --items items.csv --show review --show file --no-serve")
+    assert fields(1) == {"file": "bad_1"}
+    assert "24 there already" in run(START)
+
+
+def test_a_plain_list_of_words_can_be_labelled(run):
+    words = ["walking", "talking", "table", "cable", "singing", "stable"]
+    Path("words.csv").write_text("\n".join(["word", *words]))
+    Path("how.txt").write_text("Say it aloud.")
+    run("label p --items words.csv --classes noun,verb --instructions how.txt --no-serve")
+    assert "talking" in str(Catalogue("p").content(1))
+    assert Catalogue("p").setting("instructions") == "Say it aloud."

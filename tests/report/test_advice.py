@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from unsure_learn import CrowdClassifier
+from unsure_learn.project import Accuracy
 from unsure_learn.report import Report
 
 
@@ -61,10 +62,34 @@ def test_no_overlap_asks_for_second_answers():
 def test_a_rare_class_is_named():
     table = crowd(0)
     table.iloc[0] = "typo"
-    assert "examples of 'typo'" in actions(table)
+    assert "examples of “typo”" in actions(table)
 
 
 def test_split_items_come_first():
     table = crowd(0, accuracy=0.95)
     table.iloc[17] = ["a", "b"] * 4
     assert report(table).unsettled[0] == 17
+
+
+def test_a_useless_classifier_comes_before_all_other_advice():
+    table = crowd(0).assign(same="b")
+    X = np.random.default_rng(1).normal(size=(200, 3))
+    steps = Report(CrowdClassifier().fit(X, table), X, table).steps
+    assert [step.action[:14] for step in steps[:2]] == ["Do not rely on", "Check the work"]
+
+
+def test_hard_items_do_not_condemn_a_good_classifier():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    y = np.where(X[:, 0] + rng.normal(0, 0.1, 3000) > 0, "a", "b").astype(object)
+    y[(abs(X[:, 0]) > 0.02) & (np.arange(3000) >= 25)] = None
+    model = CrowdClassifier().fit(X, y)
+    assert (model.predict(X) == np.where(X[:, 0] > 0, "a", "b")).mean() > 0.9
+
+    def advice(**more):
+        return next(s for s in Report(model, X, y, **more).steps if s.section == "classifier")
+
+    assert advice().action.startswith("Have a random sample")
+    assert advice(accuracy=Accuracy(0.96, 0.82, 1, 25)).action.startswith("Use the classifier")
+    assert advice(accuracy=Accuracy(0.8, 0.4, 1, 5)).action.startswith("Have a random sample")
+    assert advice(accuracy=Accuracy(0.5, 0.38, 0.62, 60)).action.startswith("Do not rely")

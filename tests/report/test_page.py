@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -12,7 +13,9 @@ from sklearn.preprocessing import StandardScaler
 
 from unsure_learn import LEUR, LEURPC, CrowdClassifier, LEURNaive, Responses
 from unsure_learn.crowd import PC, SSPC, DawidSkene, MajorityVote, Raykar, near_to_far
+from unsure_learn.features import Items
 from unsure_learn.report import Report, plot_near_to_far
+from unsure_learn.report.words import distinct
 from unsure_learn.simulate import ds_annotators
 
 X = np.random.default_rng(0).normal(size=(120, 3))
@@ -176,3 +179,41 @@ def test_the_plot_draws_the_curves(marked_up):
     assert {text.get_text() for text in ax.get_legend().get_texts()} > set(found.curves.index)
     with pytest.raises(ValueError, match="both sure and unsure"):
         plot_near_to_far(near_to_far(["a", "b"], [1, 2]))
+
+
+def test_items_are_shown_whole_with_everyones_answers_or_left_out(tmp_path):
+    Image.new("RGB", (3000, 2000), "red").save(tmp_path / "a.jpg")
+    ids = [f"{'folder/' * 30}{row}{'.part' * 30}" for row in range(42)]
+    table = pd.DataFrame([["a"] * 3, ["b"] * 3] * 20 + [["a", "b", "?"], [None] * 3], ids)
+    y = Responses.from_frame(
+        table.stack().dropna().reset_index().set_axis(["item", "annotator", "label"], axis=1),
+        items=ids,
+    )[::-1]
+    content = {"text": [f"story {row} " + "z" * 10**5 for row in range(42)], "photo": "a.jpg"}
+    items = Items(np.array(ids), pd.DataFrame(content).assign(price=7.5), folder=tmp_path)[::-1]
+    model = CrowdClassifier().fit(None, y)
+    page = Page(shown := Report(model, None, y, items=items))
+    for part in (ids[40], "story 40", "price7.5", "a ×1: 0", "unsure ×1: 2", "holds the content"):
+        assert part in page.text
+    assert any(link.startswith("data:image/jpeg") for link in page.links)
+    assert len(shown.to_html()) < 60_000
+    plain = Page(Report(model, None, y)).text
+    assert ids[40] in plain
+    assert "story" not in plain
+    assert "holds the content" not in plain
+
+
+def test_names_that_differ_read_differently():
+    names = [f"Billing / {middle} / the failure of a payment" for middle in ("card", "bank")]
+    short = distinct([*names, "x" * 99], 22)
+    assert [short[name] for name in names] == names
+    assert len(short["x" * 99]) <= 22
+
+
+def test_each_classs_figures_show_the_rare_class_that_accuracy_hides():
+    rng = np.random.default_rng(0)
+    rows, y = rng.normal(size=(400, 2)), np.where(np.arange(400) % 20, "usual", "rare")
+    report = Report(CrowdClassifier().fit(rows, y), rows, y)
+    assert report.comparison.table["agreement"]["method"] == pytest.approx(0.95, abs=0.01)
+    assert report.comparison.classes["recall"].round(1).to_dict() == {"rare": 0, "usual": 1}
+    assert "macro-F1 on held-out items is 0.49" in Page(report).text

@@ -97,7 +97,8 @@ class Server:
 def server(tmp_path):
     server = Server(tmp_path / "pets")
     yield server
-    server.stop()
+    if hasattr(server, "process"):
+        server.stop()
 
 
 @pytest.fixture(scope="module")

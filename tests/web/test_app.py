@@ -1,7 +1,9 @@
 import asyncio
 import io
+import mimetypes
 import re
 from functools import partial
+from urllib.parse import urljoin
 
 import pandas as pd
 import pytest
@@ -163,3 +165,33 @@ def test_a_text_that_ends_in_half_an_emoji_can_be_labelled(tmp_path, make_site):
     site = make_site(Session([[1.0]], [1, 2], path=tmp_path), Catalogue(tmp_path))
     site.catalogue.put(range(1), texts=["cut short \ud83d"])
     assert site.post("next")["item"]["text"].startswith("cut short")
+
+
+def test_scripts_have_their_type_whatever_the_machine_says(make_project, make_site, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".svg"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    assert mimetypes.guess_type("label.js")[0] == "text/plain"
+    client = make_site(*make_project()).client
+    for name, kind in {"label.js": "text/javascript", "shared.css": "text/css"}.items():
+        assert client.get(f"/static/{name}").headers["content-type"].startswith(kind)
+
+
+def test_a_body_may_come_in_chunks_up_to_the_limit(site):
+    ticket = site.post("next")["item"]["ticket"]
+    for padding, status in [(5000, 413), (10, 200)]:
+        chunks = iter([f'{{"ticket": "{ticket}",'.encode(), b" " * padding, b'"choice": 1}'])
+        headers = {"content-type": "application/json"}
+        response = site.client.post(f"{site.link()}/answer", content=chunks, headers=headers)
+        assert (response.status_code, site.session.n_answers()) == (status, status == 200)
+
+
+def test_every_address_keeps_a_proxys_prefix(site):
+    for path in (site.link(), site.owner):
+        moved = site.client.get(f"{path}/", follow_redirects=False).headers["location"]
+        assert urljoin(f"/prefix{path}/", moved) == f"/prefix{path}"
+    for path in ("/", "/label/wrong", "/a/b/c/", site.link(), site.owner):
+        addresses = re.findall(r'(?:href|src)="([^"#]+)"', site.client.get(path).text)
+        found = [urljoin(f"/prefix{path}", address) for address in addresses]
+        assert "/prefix/static/base.css" in found
+        assert all(address.startswith("/prefix/") for address in found)

@@ -30,7 +30,7 @@ def crowded(folder, n_classes):
     """Items with long ids, texts and photos, and five simulated answers to most of them."""
     rng, n = np.random.default_rng(0), 600
     classes = [f"Billing / problem of kind {k:02} / a failed payment" for k in range(n_classes)]
-    truth = np.arange(n) % n_classes
+    truth = rng.permutation(n) % n_classes
     photo = Image.effect_mandelbrot((800, 600), (-2, -1.2, 1, 1.2), 30)
     photo.save(folder / "photo.jpg")
     ids = [f"https://example.org/exports/{'x' * 60}/{row}/{'y' * 30}" for row in range(n)]
@@ -38,7 +38,7 @@ def crowded(folder, n_classes):
     items = Items(
         np.array(ids, object), pd.DataFrame({"text": texts, "photo": "photo.jpg"}), folder=folder
     )
-    X = np.eye(n_classes)[truth] + rng.normal(0, 0.4, (n, n_classes))
+    X = np.eye(n_classes)[truth] + rng.normal(0, 0.25, (n, n_classes))
     row, person = np.arange(500).repeat(5), np.arange(2500) % 100
     right = rng.random(2500) < np.where(person < 5, 0, 0.7)
     code = np.where(right, truth[row], rng.integers(n_classes + 1, size=2500))
@@ -82,12 +82,7 @@ def test_the_report(tmp_path, browser, n_classes):
         page.locator("#annotators summary").first.press("Enter")
         expect(page.locator(".more").first).to_be_visible()
         assert set(page.locator("#classes .rows tbody th").all_inner_texts()) == set(y.classes)
-        assert (
-            page.locator(".item img").first.evaluate(
-                "i => (i.loading = 'eager', i.decode().then(() => i.naturalWidth))"
-            )
-            == 240
-        )
+        assert page.locator(".item img").first.evaluate("image => image.naturalWidth") == 240
         assert not events
         check_everywhere(page, f"report-{n_classes}")
 

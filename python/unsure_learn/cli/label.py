@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from unsure_learn.cli import options
-from unsure_learn.cli.console import counted, say, warn
+from unsure_learn.cli.console import say, warn
 
 if TYPE_CHECKING:
     from unsure_learn.project import Project
@@ -50,10 +50,7 @@ def label(
         list[Path] | None,
         Option(metavar="FILE", help="Earlier answers, each brought in once. Repeatable."),
     ] = None,
-    machines: Annotated[
-        list[str] | None,
-        Option("--machine", metavar="NAME", help="An annotator that is a model. Repeatable."),
-    ] = None,
+    machines: options.Machines = None,
     overlap: Annotated[
         int | None, Option(metavar="N", min=1, help="Have N people answer each item asked.")
     ] = None,
@@ -136,6 +133,7 @@ def run(
         raise ValueError("The labelling page needs: pip install 'unsure-learn[web]'")
     prepare()
     from unsure_learn.project import Project
+    from unsure_learn.responses.values import counted
 
     with Project(folder) as project:
         session, catalogue = project.session, project.catalogue

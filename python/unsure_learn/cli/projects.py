@@ -1,17 +1,19 @@
 """Makes or resumes the project that `label` names, and says what it did."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from unsure_learn.active.strategies import registry
-from unsure_learn.cli.console import counted, progress, say, with_options
+from unsure_learn.cli.console import progress, say, warn
+from unsure_learn.cli.summary import describe_features, describe_machines
 from unsure_learn.features import FeatureOptions
 from unsure_learn.project import Project
 from unsure_learn.project.creating import LEAKS
 from unsure_learn.project.display import Display
 from unsure_learn.responses import is_unsure, label_key
-from unsure_learn.responses.values import listed
+from unsure_learn.responses.values import counted, listed
 
 
 def create(
@@ -33,13 +35,10 @@ def create(
         )
     say(f"Classes:    {listed(project.catalogue.setting('order'), 12)}")
     if recipe := project.catalogue.recipe():
-        say(f"Features:   {recipe.describe()}")
-    for reason in dict.fromkeys(project.left_out.values()):
-        names = [name for name, why in project.left_out.items() if why == reason]
-        say(f"            left out {listed(names)} ({with_options(reason)})")
+        describe_features(replace(recipe, left_out=project.left_out))
     say(f"Shown:      {listed(Display.of(project.catalogue).columns(), 12) or 'the features'}")
     if files["answers"]:
-        say(f"Answers:    {len(project.session.history()):,} brought in")
+        _describe_answers(project, len(project.session.history()))
     project.close()
 
 
@@ -64,14 +63,22 @@ def resume(
             return
         with progress() as report:
             added = project.add(**files, show=show, decimal=options.decimal, progress=report)
+        if files["answers"]:
+            _describe_answers(project, added.answers)
     if files["items"]:
         say(f"Items:      {added.items:,} added, {added.known:,} there already")
     if added.hidden:
         say(f"Hidden:     {listed(added.hidden)} ({LEAKS})")
     if added.gold:
         say(f"Gold:       {counted(added.gold, 'item')} added or changed")
-    if files["answers"]:
-        say(f"Answers:    {added.answers:,} brought in")
+
+
+def _describe_answers(project: Project, new: int) -> None:
+    session = project.session
+    say(f"Answers:    {new:,} brought in")
+    describe_machines(session.history()["annotator"].unique().tolist(), [*session.machines])
+    if silent := [name for name in session.machines if not session.n_answers(name)]:
+        warn(f"No answer is by {listed(silent)}, which --machine names.")
 
 
 def _check_same(option: str, given: Iterable[Any], used: Iterable[Any]) -> None:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from unsure_learn._typing import Ints, Progress
+from unsure_learn._typing import Array, Ints, Progress
 from unsure_learn.active import Session
 from unsure_learn.features import Items
 from unsure_learn.io import Gold
+from unsure_learn.io.joining import Pool
 from unsure_learn.project.catalogue import Catalogue
 from unsure_learn.project.creating import editing
 from unsure_learn.project.display import Display
@@ -49,7 +50,9 @@ def add(
             added.items, added.known = len(new), len(items) - len(new)
             ids = [*ids, *map(str, items.ids[new])]
         classes, all_ids = session.classes_.tolist(), np.array(ids, object)
-        gold, answers = sources.read_gold(all_ids, classes), sources.read_answers(all_ids, classes)
+        gold, answers = sources.read_gold(all_ids, classes), None
+        if sources.answers is not None:
+            answers = sources.read_answers(_pool(catalogue, all_ids, added.items), classes)
         whole = sources.items is not None and len(items) == len(ids)
         wider = display.widened(items, show) if show and whole else None
         hidden = (wider or Display.of(catalogue)).all_but(show) if show else None
@@ -72,6 +75,13 @@ def add(
         added.gold, added.hidden = _add_gold(session, catalogue, gold, guard=not show)
         added.answers = 0 if answers is None else session.add_responses(answers)
     return added
+
+
+def _pool(catalogue: Catalogue, ids: Array, n_new: int) -> Pool:
+    """With the items' texts, if it has them all, so that answers to other items are noticed."""
+    text = (catalogue.setting("layout") or {}).get("text")
+    table = catalogue.table(len(ids), text) if text and not n_new else None
+    return Pool(ids, catalogue.setting("id_column"), table)
 
 
 def _new_rows(

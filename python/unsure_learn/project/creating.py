@@ -15,6 +15,7 @@ from unsure_learn.active.inputs import Classes
 from unsure_learn.active.storage.store import NoProject, Store
 from unsure_learn.active.strategies import registry
 from unsure_learn.features import FeatureOptions, Items, Recipe
+from unsure_learn.io.joining import Pool
 from unsure_learn.project.catalogue import Catalogue
 from unsure_learn.project.display import Display
 from unsure_learn.project.leaks import leaking_columns
@@ -60,7 +61,7 @@ def create(
     order, options = _typed(classes), sources.options
     items, features = sources.read_items()
     gold = sources.read_gold(items.ids, order)
-    answers = sources.read_answers(items.ids, order)
+    answers = sources.read_answers(Pool(items.ids, items.id_column, items.table), order)
     if not order:
         named = [*([] if answers is None else answers.classes.tolist()), *gold.labels.values()]
         order = Classes({label_key(name): name for name in named}.values()).labels
@@ -82,6 +83,7 @@ def create(
         catalogue.configure(
             order=order, layout=display._asdict(), options=asdict(options), item=sources.item
         )
+        catalogue.configure(id_column=items.id_column)
         catalogue.save_recipe(recipe)
         display.put(catalogue, 0, sources.as_typed(items, display.fields), marks)
         with Session(X, order, gold.labels, gold.explanations, path=folder, **settings) as session:

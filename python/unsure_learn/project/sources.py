@@ -8,8 +8,10 @@ from typing import Any
 
 from unsure_learn.features import FeatureOptions, Items, read_items
 from unsure_learn.features.items import as_items
-from unsure_learn.io import Gold, read_gold, read_responses
+from unsure_learn.io import Gold, read_gold
 from unsure_learn.io.gold import match_gold
+from unsure_learn.io.joining import Pool
+from unsure_learn.io.reading import AnswerFiles, Reading
 from unsure_learn.io.tables import about
 from unsure_learn.responses import Responses, class_codes, find_ids
 from unsure_learn.responses.ids import check_items
@@ -38,7 +40,8 @@ class Sources:
 
     def _read(self, source: Any, as_text: Sequence[str] = (), **more: Any) -> Items:
         if not is_path(source):
-            items = Items.from_frame(source, self.item) if is_frame(source) else as_items(source)
+            table = is_frame(source) and not isinstance(source, Items)
+            items = Items.from_frame(source, self.item) if table else as_items(source)
             check_items(items.ids)
             return items
         as_text = [*self.options.text, *self.options.category, *as_text]
@@ -62,14 +65,18 @@ class Sources:
         numbers = [str(c.name) for c in items.columns(columns) if c.dtype.kind in "if"]
         return self._read(self.items, numbers) if numbers and is_path(self.items) else items
 
-    def read_answers(self, ids: Any, classes: list[Any]) -> Responses | None:
-        """With a row for each of `ids`."""
+    def read_answers(self, pool: Pool, classes: list[Any]) -> Responses | None:
+        """With a row for each item of the pool."""
         if self.answers is None:
             return None
         if is_frame(self.answers):
-            y = Responses.from_frame(self.answers, items=ids)
+            y = Responses.from_frame(self.answers, items=pool.ids)
         else:
-            y = read_responses(self.answers, ids, encoding=self.encoding)
+            reading = Reading(item=self.item, encoding=self.encoding)
+            first, *others = AnswerFiles(self.answers, reading, item_elsewhere=True).questions(pool)
+            if others:
+                raise ValueError("The answers are to several questions, and a project asks one.")
+            y = first.y
         if classes and len(unknown := y.classes[class_codes(y.classes, classes) < 0]):
             raise ValueError(
                 f"The answers have {listed(unknown)}, which is none of the classes, "

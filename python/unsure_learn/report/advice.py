@@ -9,8 +9,8 @@ import pandas as pd
 from unsure_learn.crowd.verdicts import CARELESS, OFTEN_UNSURE
 from unsure_learn.project.quality import Accuracy
 from unsure_learn.report.findings import Findings
-from unsure_learn.report.words import counted, distinct, percent, points
-from unsure_learn.responses.values import listed
+from unsure_learn.report.words import percent, points, quoted
+from unsure_learn.responses.values import counted
 
 #: Under this kappa, the task itself needs attention.
 LOW_KAPPA = 0.4
@@ -18,7 +18,7 @@ LOW_KAPPA = 0.4
 NEAR_AUC = 0.6
 #: A class with fewer items is too rare to learn.
 RARE_ITEMS = 10
-#: How many annotators a step names.
+#: How many annotators or classes a step names.
 NAMED = 2
 MEASURE = "Have a random sample of the items labelled, to measure the classifier."
 UNRELIABLE = "Do not rely on the classifier yet: try other features, or more items."
@@ -42,8 +42,8 @@ def next_steps(report: Findings) -> list[Step]:
 def _named(report: Findings, verdict: str) -> tuple[pd.DataFrame, str]:
     """The annotators with a verdict, and the reasons for the first of them."""
     found = report.annotators[report.annotators["verdict"] == verdict]
-    names = distinct(found["annotator"][:NAMED], 40).values()
-    said = [f"{name!r}: {why}" for name, why in zip(names, found["reason"], strict=False)]
+    names = quoted(found["annotator"][:NAMED], report.y.annotators)
+    said = [f"{name}: {why}" for name, why in zip(names, found["reason"], strict=False)]
     more = [f"The annotators' table has {len(found) - NAMED:,} more."] * (len(found) > NAMED)
     return found, " ".join(said + more)
 
@@ -76,8 +76,9 @@ def _task(report: Findings) -> Iterator[Step]:
     elif report.kappa < LOW_KAPPA:
         pair = ""
         if len(report.y.classes) > 2 and report.confusions.mistakes:
-            agreed, given = report.y.classes[list(report.confusions.mistakes[0][:2])]
-            pair = f" Most often, {listed([agreed])} is mistaken for {listed([given])}."
+            classes = report.y.classes
+            agreed, given = quoted(classes[list(report.confusions.mistakes[0][:2])], classes)
+            pair = f" Most often, {agreed} is mistaken for {given}."
         yield Step(
             "Sharpen the instructions, with examples of each class.",
             f"Two sure answers to one item agree {percent(report.pair_agreement)} of the time, "
@@ -160,8 +161,10 @@ def _rare_classes(report: Findings) -> Iterator[Step]:
     sizes = report.class_sizes
     rare = report.y.classes[(sizes < RARE_ITEMS) & (sizes < sizes.mean() / 4)]
     if len(rare):
+        named = ", ".join(quoted(rare[:NAMED], report.y.classes))
+        more = f" and {len(rare) - NAMED:,} more" if len(rare) > NAMED else ""
         yield Step(
-            f"Find more examples of {listed(rare, 3)}, or merge or correct the label.",
+            f"Find more examples of {named}{more}, or merge or correct the label.",
             f"Fewer than {RARE_ITEMS} items have it as their consensus.",
             "classes",
         )
@@ -174,7 +177,7 @@ def _unsure_option(report: Findings) -> Iterator[Step]:
         and "without_unsure" in comparison.table.index
         and comparison.lead("without_unsure") < 0
     ):
-        reason = f"{report.verdict} Name their label with --missing to leave them out."
+        reason = f"{report.verdict} To leave them out, read their label as missing."
         yield Step("Try a fit without the unsure answers.", reason, "classifier")
     elif found.at_boundary and found.auc >= NEAR_AUC:
         reason = f"Unsure answers fall on the items that are hard to call (AUC {found.auc:.2f})."

@@ -46,6 +46,7 @@ class MajorityVoteRegression(SoftmaxClassifier):
         votes = np.zeros((len(y), len(y.classes)))
         votes[known_rows(y, gold)] = np.nan_to_num(crowd.consensus_proba_)
         self.classes_, self.consensus_ = crowd.classes_, crowd.consensus_
+        self.consensus_proba_ = crowd.consensus_proba_
         self.coef_, self.intercept_ = tuned_logistic(X, votes)
         return self
 

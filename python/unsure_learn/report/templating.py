@@ -5,6 +5,7 @@ from functools import cache
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from unsure_learn.report import words
+from unsure_learn.responses.values import counted
 
 
 @cache
@@ -21,7 +22,7 @@ def environment(*packages: str) -> Environment:
         distinct=words.distinct,
         percent=words.percent,
         points=words.points,
-        counted=words.counted,
+        counted=counted,
         number="{:,}".format,
     )
     return found

@@ -12,6 +12,12 @@ def distinct(names: Iterable[Any], most: int) -> dict[Any, str]:
     return {name: text if uses[text] == 1 else str(name) for name, text in short.items()}
 
 
+def quoted(names: Iterable[Any], among: Iterable[Any]) -> list[str]:
+    """Some names for a sentence, each of which reads differently from all those `among`."""
+    short = distinct(among, 80)
+    return [f"“{short[name]}”" for name in names]
+
+
 def _shorten(text: str, most: int) -> str:
     if len(text) <= most:
         return text
@@ -26,7 +32,3 @@ def percent(share: float, digits: int = 0) -> str:
 def points(difference: float, margin: float) -> str:
     """A difference of two shares, and the half-width of its interval."""
     return f"{round(100 * difference, 1) + 0:+.1f} ± {100 * margin:.1f}".replace("-", "−")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

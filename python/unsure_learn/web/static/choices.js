@@ -80,6 +80,7 @@ buttons.forEach((button, k) => {
 $("work").classList.toggle("several", names.length > 5);
 $("work").classList.toggle("many", names.length > DIGITS.length + LETTERS.length);
 $("work").classList.toggle("brief", names.length > 5 && names.every((name) => name.length <= 3));
+$("work").classList.toggle("wordy", names.join("").length > 32 * names.length);
 $("search").hidden = !searching;
 if (searching || keys.includes("u")) $("unsure").firstChild.textContent = "?";
 if (searching || keys.includes("z")) $("undo").firstChild.textContent = "Ctrl Z";

@@ -29,7 +29,7 @@ async function refresh(assess, choose) {
   if (!text) return $("alert").hidden && warn(STALE);
   if ($("alert").textContent === STALE) warn(null);
   const page = new DOMParser().parseFromString(text, "text/html");
-  if (before === actions) choose().forEach((id) => replace(id, page));
+  if (before === actions) new Set(choose()).forEach((id) => replace(id, page));
 }
 
 // A list must not change under the pointer or the keyboard, or the wrong button would be pressed.
@@ -118,8 +118,8 @@ $("more").addEventListener("click", async () => {
   warn(null);
   await patiently(refresh(true, () => [...FIGURES, ...LISTS, "review"]));
   if ($("alert").textContent.includes("slow")) warn(null);
-  $("review").scrollTop = 0;
-  $("review").focus();
+  $("review").focus({ preventScroll: true });
+  $("review").parentElement.scrollIntoView();
 });
 
 $("renew").addEventListener("click", async () => {
@@ -128,8 +128,8 @@ $("renew").addEventListener("click", async () => {
   if (made) location.replace(made.reply.token);
 });
 
-// The page may have come with an earlier fit's list, which nobody has used yet.
-await refresh(true, () => [...FIGURES, ...LISTS, "review"]);
+// The page came with an earlier fit, or with none.
+await refresh(true, () => [...unattended(), "people", ...(inUse("review") ? [] : ["review"])]);
 // The slower the server is to work the figures out, the less often it is asked.
 for (let took = 0; ; ) {
   await pause(10000 + 20 * took);
