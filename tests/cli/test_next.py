@@ -112,7 +112,7 @@ def test_an_audit_is_drawn_from_all_items_and_is_new_each_time(run):
 def test_the_sample_is_uniform_over_blocks_whatever_else_is_wanted(run):
     stream, rng, drawn = ItemStream(Path("parts"), None, "utf-8"), np.random.default_rng(0), []
     for _ in range(20):
-        items = stream.gather(ITEMS["item"][:50].to_numpy(), 60, rng)
+        items = stream.gather(ITEMS["item"][:50].str.upper().to_numpy(), 60, rng)
         assert set(items.ids) == {*stream.sample, *ITEMS["item"][:50]}
         drawn += list(stream.sample)
     others = [id for block, _ in stream.others("") for id in block.ids]

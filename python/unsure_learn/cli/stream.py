@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 from scipy import sparse
 
 from unsure_learn._typing import Array, Progress
@@ -15,7 +17,7 @@ from unsure_learn.cli.console import progress
 from unsure_learn.features import Items, read_item_blocks
 from unsure_learn.features.items import holds_images
 from unsure_learn.io.tables import about
-from unsure_learn.responses import check_items, find_ids, match_items
+from unsure_learn.responses import check_items, match_items
 from unsure_learn.responses.ids import id_texts
 
 
@@ -59,11 +61,11 @@ class ItemStream:
 
     def gather(self, wanted: Any, size: int = 0, rng: Any = None) -> Items:
         """Those of the `wanted` ids that are there, and a uniform sample of `size` of all."""
-        kept, places = [], []
+        kept, places, wanted = [], [], _keys(wanted)
         drawn: list[Items] = []
         keys, positions, self.size = np.empty(0), np.empty(0, int), 0
         for items, _ in self.blocks("Reading the items"):
-            rows = np.flatnonzero(find_ids(items.ids, wanted) >= 0 if len(wanted) else [])
+            rows = np.flatnonzero(compute.is_in(_keys(items.ids), wanted) if len(wanted) else [])
             kept.append(items[rows])
             places.append(self.size + rows)
             if size:  # each item gets a random key, and the lowest keys are the sample
@@ -97,6 +99,12 @@ class ItemStream:
         items = self.gather(ids)
         with about(self.path):
             return items[match_items(ids, items.ids)]
+
+
+def _keys(ids: Array) -> Any:
+    """Ids as text in lower case, as answers may spell them in another."""
+    texts = pa.array(ids if ids.dtype.kind in "iu" else id_texts(ids)).cast(pa.large_string())
+    return compute.utf8_lower(texts)
 
 
 def _joined(parts: list[Items]) -> Items:
