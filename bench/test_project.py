@@ -12,11 +12,13 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from unsure_learn import UNSURE, Session
 from unsure_learn.project import Catalogue, Project
+from unsure_learn.web.app import create_app
 
 ITEMS, FEATURES, CLASSES, GOLD = 100_000, 384, 10, 200
 PEOPLE = [f"labeller-{k}" for k in range(20)]
@@ -52,13 +54,15 @@ def project(pool, tmp_path_factory):
     catalogue.close()
 
     def after(answers):
-        with session.batch():
-            for turn in range(session.n_answers(), answers):
-                query = session.ask(PEOPLE[turn % len(PEOPLE)])
-                label = simulated(rng, y[query.item])
-                session.tell(query, UNSURE if label is None else label)
+        if not (kept := root / str(answers)).exists():
+            with session.batch():
+                for turn in range(session.n_answers(), answers):
+                    query = session.ask(PEOPLE[turn % len(PEOPLE)])
+                    label = simulated(rng, y[query.item])
+                    session.tell(query, UNSURE if label is None else label)
+            shutil.copytree(session.path, kept)
         shutil.rmtree(root / "copy", ignore_errors=True)
-        return shutil.copytree(session.path, root / "copy")
+        return shutil.copytree(kept, root / "copy")
 
     yield after
     session.close()
@@ -145,3 +149,22 @@ def test_reopening_50000_answers(pool, project, versus):
     with Session.open(folder) as session:
         refit = scikit_learn(pool[0], session.history())
     versus(reopen, {"one scikit-learn refit and rescoring": refit})
+
+
+@pytest.mark.parametrize("answers", [5_000, 50_000])
+def test_the_owners_page(pool, project, note, answers):
+    """The page as it first comes, the figures that follow, one settled item, and an export."""
+    with Project(project(answers)) as opened, threadpool_limits(1):
+        client, owner = TestClient(create_app(opened)), f"/owner/{opened.catalogue.owner_token}"
+        opened.session.prepare()
+        refit = timeit.timeit(scikit_learn(pool[0], opened.session.history()), number=1)
+        steps = {
+            "the page": lambda: client.get(owner).raise_for_status(),
+            "its figures": lambda: client.get(f"{owner}?assess=true").raise_for_status(),
+            "the same again": lambda: client.get(f"{owner}?assess=true").raise_for_status(),
+            "an export": lambda: opened.export(opened.folder / "out"),
+            "settling an item": lambda: opened.settle(GOLD, 0),
+        }
+        for name, step in steps.items():
+            seconds = timeit.timeit(step, number=1)
+            note(f"{seconds / refit:7.2f} scikit-learn refits  {seconds * 1e3:9.0f} ms  for {name}")

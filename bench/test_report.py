@@ -14,7 +14,7 @@ from bench import crowd_data
 from bench.conftest import best_time, peak_memory
 from unsure_learn import CrowdClassifier, Responses
 from unsure_learn.crowd import fleiss_kappa, near_to_far
-from unsure_learn.crowd.verdicts import FEWEST_ANSWERS
+from unsure_learn.crowd.verdicts import CARELESS, FEWEST_ANSWERS, OFTEN_UNSURE, judge_annotators
 from unsure_learn.report import Report
 
 
@@ -66,6 +66,11 @@ def test_report_in_the_command(note, data, tmp_path, name):
     note(f"{seconds() / plain - 1:+7.0%} on {plain:.1f} s with --no-report")
 
 
+def flagged(y, verdicts=(CARELESS, OFTEN_UNSURE)):
+    judged = judge_annotators(CrowdClassifier().fit(None, y))
+    return judged["annotator"][judged["verdict"].isin(verdicts)].tolist()
+
+
 @pytest.mark.parametrize("name", ["agg_bluebirds", "agg_dog", "music_genre", "weather_cf"])
 def test_useless_annotators_are_named(note, data, name):
     """A random 30% of the real annotators are made to guess, repeat one class, or be unsure."""
@@ -81,10 +86,9 @@ def test_useless_annotators_are_named(note, data, name):
                 kind % 3
             ]
         y = crowd_data.responses(crowd, answers)
-        concerns = Report(CrowdClassifier().fit(None, y), None, y).concerns
-        named += [person in concerns for person in spoilt.index[spoilt >= FEWEST_ANSWERS]]
-    y = crowd_data.responses(crowd, crowd.answers)
-    real = list(Report(CrowdClassifier().fit(None, y), None, y).concerns)
+        found = flagged(y)
+        named += [person in found for person in spoilt.index[spoilt >= FEWEST_ANSWERS]]
+    real = flagged(crowd_data.responses(crowd, crowd.answers), [CARELESS])
     judged = crowd.answers[
         (crowd.truth[crowd.answers["item"]] >= 0) & (crowd.answers["label"] >= 0)
     ]
