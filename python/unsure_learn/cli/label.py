@@ -99,7 +99,10 @@ def label(
             "item": item,
             "encoding": encoding,
         }
-        settings = {"strategy": strategy and strategy.lower(), "random_state": seed}
+        settings: dict[str, object] = {
+            "strategy": strategy and strategy.lower(),
+            "random_state": seed,
+        }
         settings |= {"machines": machines or None, "overlap": overlap}
         start = resume if Project.exists(project) else create
         start(project, files, _split(classes, encoding), show or [], how, settings)

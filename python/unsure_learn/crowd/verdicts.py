@@ -20,6 +20,8 @@ CARELESS, OFTEN_UNSURE, TOO_FEW, SOUND = VERDICTS = (
 FEWEST_ANSWERS = 10
 #: A careless annotator's sure answers have under this share of a good annotator's skill.
 LOW_SKILL = 2 / 3
+#: The skill that counts as good where there is nobody better to compare with.
+LEAST_GOOD = 0.4
 #: Often unsure is at least this share of one's answers, and twice the other annotators' share.
 OFTEN = 0.25
 
@@ -54,8 +56,8 @@ def judge_annotators(model: Any) -> pd.DataFrame:
     enough = answers * (1 - rate) > FEWEST_ANSWERS - 0.5
     # The best of a crowd are partly the lucky, so each is taken at one standard error less.
     modest = (skill - (accuracy - low) / room / 2)[enough]
-    good = np.quantile(modest, 0.75, method="higher") if enough.any() else 0.0
-    weak = (skill < LOW_SKILL * good) & (good > 0.1)
+    good = max(np.quantile(modest, 0.75, method="higher") if enough.any() else 0, LEAST_GOOD)
+    weak = skill < LOW_SKILL * good
     # The interval widens with the crowd, or some of every large crowd would be accused by chance.
     widening = ndtri(0.05 / max(enough.sum(), 2)) / ndtri(0.025)
     clear = skill + widening * (high - accuracy) / room < good
@@ -66,22 +68,23 @@ def judge_annotators(model: Any) -> pd.DataFrame:
     unchecked = ~enough | weak | (high - low > 0.5)
     grade = np.select([careless, unsure, unchecked], [0, 1, 2], 3)
 
+    verdicts = np.array(VERDICTS, object)[grade]
     typical = np.median(accuracy[enough & ~careless]) if (enough & ~careless).any() else np.nan
-    rows = zip(grade, answers, rate, accuracy, skill, habits, strict=True)
-    reasons = [_reason(VERDICTS[g], *rest, typical, model.classes_) for g, *rest in rows]
-    table = table.assign(verdict=np.array(VERDICTS, object)[grade], reason=reasons)
+    rows = zip(verdicts, answers, rate, accuracy, skill, habits, strict=True)
+    reasons = [_reason(model.classes_, typical, *row) for row in rows]
+    table = table.assign(verdict=verdicts, reason=reasons)
     return table.iloc[np.lexsort((skill, grade))]
 
 
 def _reason(
+    classes: Any,
+    typical: float,
     verdict: str,
     answers: int,
     unsure_rate: float,
     accuracy: float,
     skill: float,
     habit: Floats,
-    typical: float,
-    classes: Any,
 ) -> str:
     right = f"about {accuracy:.0%} of their sure answers are right"
     if verdict == CARELESS and habit.max() >= 0.9:

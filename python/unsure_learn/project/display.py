@@ -7,7 +7,6 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
@@ -36,10 +35,10 @@ def _names_files(column: pd.Series) -> bool:
 def _holds_words(items: Items, name: str, kinds: dict[str, str]) -> bool:
     """Whether a column in which every value differs is of names, and not of codes or addresses,
     which may spell out the label."""
-    cells = map(text_of, items.column(name).iloc[:1000])
-    return (
-        kinds[name] == "every value differs" and np.mean([not _CODE.search(c) for c in cells]) > 0.8
-    )
+    if kinds[name] != "every value differs":
+        return False
+    cells = items.column(name).iloc[:1000]
+    return sum(not _CODE.search(text_of(cell)) for cell in cells) > 0.8 * len(cells)
 
 
 class Display(NamedTuple):

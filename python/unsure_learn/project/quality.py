@@ -33,7 +33,8 @@ def exported_accuracy(answers: PathLike) -> Accuracy | None:
     if digest(answers).encode() not in file.read_bytes():
         return None
     last = read_table(file).iloc[-1]
-    return Accuracy(*last[["accuracy", "low", "high"]].astype(float), int(last["items"]))
+    value, low, high, items = last[["accuracy", "low", "high", "items"]].astype(float)
+    return Accuracy(value, low, high, int(items))
 
 
 def usual_batch(n_items: int) -> int:

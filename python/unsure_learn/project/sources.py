@@ -11,7 +11,8 @@ from unsure_learn.features.items import as_items
 from unsure_learn.io import Gold, read_gold
 from unsure_learn.io.gold import match_gold
 from unsure_learn.io.joining import Pool
-from unsure_learn.io.reading import AnswerFiles, Reading
+from unsure_learn.io.reading import AnswerFiles
+from unsure_learn.io.sources import Reading
 from unsure_learn.io.tables import about
 from unsure_learn.responses import Responses, class_codes, find_ids
 from unsure_learn.responses.ids import check_items

@@ -177,7 +177,7 @@ def _unsure_option(report: Findings) -> Iterator[Step]:
         and "without_unsure" in comparison.table.index
         and comparison.lead("without_unsure") < 0
     ):
-        reason = f"{report.verdict} To leave them out, read their label as missing."
+        reason = f"{unsure_verdict(report)} To leave them out, read their label as missing."
         yield Step("Try a fit without the unsure answers.", reason, "classifier")
     elif found.at_boundary and found.auc >= NEAR_AUC:
         reason = f"Unsure answers fall on the items that are hard to call (AUC {found.auc:.2f})."

@@ -30,7 +30,7 @@ def previews(items: Items | None, rows: Ints) -> dict[int, Content]:
         row: Content(
             _cut(text, LONGEST_TEXT),
             [(_cut(c.name, LONGEST_FIELD), _cut(c.iloc[k], LONGEST_FIELD)) for c in columns],
-            file and _thumbnail(file),
+            _thumbnail(file) if file else None,
         )
         for k, (row, text, file) in enumerate(zip(rows, texts, display.files(chosen), strict=True))
     }

@@ -146,7 +146,8 @@ addEventListener("keydown", (event) => {
 
 $("search").addEventListener("input", ({ target }) => {
   filter(target.value);
-  if (complete()) answer(found());
+  if (complete() && mode === "asking") answer(found());
+  else if (complete()) filter("");
 });
 $("help").addEventListener("click", () => $("instructions").showModal());
 
