@@ -58,7 +58,7 @@ def _scale(X: Array, centre: Floats, factor: Floats, out: Array) -> Array:
 
 
 @dataclass
-class Matrix:
+class Vectors:
     """A matrix, or the lists in one column, by position. A sparse one is not centred."""
 
     kind: ClassVar[str] = "matrix"
@@ -67,7 +67,7 @@ class Matrix:
     factor: Floats
 
     @classmethod
-    def fit(cls, X: Features, *name: str) -> tuple["Matrix", Features]:
+    def fit(cls, X: Features, *name: str) -> tuple["Vectors", Features]:
         if sparse.issparse(X):
             # Counts and weights keep their proportions; only outsize columns are cut down.
             top = abs(X).max(axis=0).toarray().ravel().astype(np.float64)
@@ -262,4 +262,4 @@ class Encoded:
         return [str(items.folder / cell) for cell in cells]
 
 
-Part = Matrix | Numbers | Category | Text | Encoded
+Part = Vectors | Numbers | Category | Text | Encoded

@@ -15,7 +15,7 @@ from unsure_learn._typing import Array, Features, Progress
 from unsure_learn.features.items import Items, as_items
 from unsure_learn.features.kinds import ALL_KINDS, FeatureOptions, column_kinds
 from unsure_learn.features.numbers import read_numbers
-from unsure_learn.features.parts import Category, Encoded, Matrix, Numbers, Part, Text
+from unsure_learn.features.parts import Category, Encoded, Numbers, Part, Text, Vectors
 from unsure_learn.responses.layout import column_key
 from unsure_learn.responses.values import counted, listed
 
@@ -59,7 +59,7 @@ class Recipe:
                 "The encoder has no texts or images to encode. Name them with `text=`."
             )
 
-        fitted: list[tuple[Part, Features]] = [] if items.X is None else [Matrix.fit(items.X)]
+        fitted: list[tuple[Part, Features]] = [] if items.X is None else [Vectors.fit(items.X)]
         if names["numbers"]:
             X = read_numbers(
                 items.columns(names["numbers"]), items.ids, _decimal(items, options.decimal)
@@ -67,7 +67,7 @@ class Recipe:
             # A text or an image is a row of length 1, and the numbers together weigh as much.
             weight = X.shape[1] ** -0.5 if names["text"] + names["image"] else 1.0
             fitted.append(Numbers.fit(names["numbers"], X, weight))
-        fitted += [Matrix.fit(items.vectors(name), name) for name in names["vector"]]
+        fitted += [Vectors.fit(items.vectors(name), name) for name in names["vector"]]
         fitted += [Category.fit(name, items) for name in names["category"]]
         if encoder is None:
             fitted += [Text.fit(name, items) for name in names["text"]]
@@ -88,7 +88,7 @@ class Recipe:
     @classmethod
     def identity(cls, n_columns: int) -> "Recipe":
         """For a model fitted on a matrix as it was."""
-        return cls([Matrix([], np.zeros(n_columns), np.ones(n_columns))])
+        return cls([Vectors([], np.zeros(n_columns), np.ones(n_columns))])
 
     @property
     def n_features(self) -> int:
@@ -182,7 +182,7 @@ class Recipe:
 def _kind(part: Part) -> str:
     if isinstance(part, Encoded):
         return "image" if part.images else "text"
-    return "vector" if isinstance(part, Matrix) else part.kind
+    return "vector" if isinstance(part, Vectors) else part.kind
 
 
 def _decimal(items: Items, given: str | None) -> str | None:
