@@ -177,3 +177,17 @@ def test_a_field_called_item_that_names_a_product_is_no_id():
 def test_an_export_as_gold():
     path = export("a.json", TEXTS[:3], ["dog", "not sure", "cat"], lambda k: {"item": f"p{k}"})
     assert read_gold(path, ["p2", "p1", "p0"]).labels == {2: "dog", 0: "cat"}
+
+
+def test_a_table_whose_answers_are_mostly_repeats():
+    with pytest.raises(ValueError, match=r"81 of 90 answers repeat.*item='item'"):
+        read_responses(saved(LONG.assign(item=NUMBER // 10)))
+    assert read_responses("a.csv", item="item").tally == {"repeated": 81}
+
+
+def test_a_stray_cell_among_counts():
+    counts = pd.crosstab(LONG["item"], LONG["label"]).reset_index().astype(object)
+    counts.loc[counts["fox"].to_numpy().argmin(), "fox"] = "-"
+    assert len(read_responses(saved(counts)).code) == 3 * N
+    with pytest.raises(ValueError, match=r"votes for 'fox' of item 'p.*' is '#REF!'"):
+        read_responses(saved(counts.replace("-", "#REF!")))

@@ -253,3 +253,10 @@ def test_stated_confidences_follow_their_answers():
     assert not y.given_by(()).any()
     with pytest.raises(ValueError, match="no annotator 'gpt'"):
         y.given_by("gpt")
+
+
+def test_numpy_s_text_for_a_gap_is_no_class():
+    with pytest.warns(LabelWarning, match="'nan'.*no answer"):
+        y = as_responses(np.array(["cat", np.nan, "dog"]))
+    assert (y.classes.tolist(), y.row.tolist()) == (["cat", "dog"], [0, 2])
+    assert as_responses(["cat", "nan"]).classes.tolist() == ["cat", "nan"]

@@ -96,7 +96,7 @@ def _regular(text: str, separator: str, lines: int) -> list[Any] | None:
     quoted = '"' in text
     if separator == " " or (quoted and f'{separator} "' in text):
         return None
-    most = text[: text.find("\n")].count(separator) + 1
+    most = text.count(separator, 0, text.find("\n") + 1 or None) + 1
     with suppress(pa.ArrowInvalid):
         table = pyarrow.csv.read_csv(
             pa.py_buffer(text.encode() + b"\n" * (not text.endswith("\n"))),

@@ -19,7 +19,7 @@ from unsure_learn.responses.answers import Responses, from_columns
 from unsure_learn.responses.columns import Columns, coded, end_to_end
 from unsure_learn.responses.ids import check_items, encode_ids, id_texts
 from unsure_learn.responses.labels import LabelWarning, class_codes, label_key
-from unsure_learn.responses.layout import GOLD, column_key, role_of
+from unsure_learn.responses.layout import GOLD, column_key, is_bookkeeping, role_of
 from unsure_learn.responses.tags import several_tags, split_tags
 from unsure_learn.responses.values import as_names, distinct_cells, filled, listed
 
@@ -287,8 +287,25 @@ class AnswerFiles:
             y = from_columns(cells, items, reading.unsure, typed=typed)
             y.tally = {**asked.tally, **y.tally}
             self._check_classes(y)
+            self._check_repeats(y)
             title = name if tag is None else f"{name}: {tag}" if several else tag
             yield Question(title, y, asked.gold, name, tag)
+
+    def _check_repeats(self, y: Responses) -> None:
+        """Refuses to drop most of a table's answers, unless a column tells when each was given."""
+        source, repeated = self.sources[0], y.tally.get("repeated", 0)
+        if (
+            repeated > max(20, 1.5 * len(y.code))
+            and len(self.sources) == 1
+            and self.reading.item is None
+            and isinstance(source, TableSource)
+            and not any(map(is_bookkeeping, source.shape.table))
+        ):
+            raise ValueError(
+                f"{repeated:,} of {repeated + len(y.code):,} answers repeat an earlier item and "
+                "annotator, so the columns may not be what they are called. If they are, and the "
+                f"last answer is to stand, pass `item={source.shape.item!r}`."
+            )
 
     def _check_classes(self, y: Responses) -> None:
         answered = np.count_nonzero(np.bincount(y.row))

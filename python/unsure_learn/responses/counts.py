@@ -11,18 +11,20 @@ from unsure_learn.responses.labels import label_key
 from unsure_learn.responses.values import distinct_cells, factorize, listed
 
 MAX_ANSWERS = 50_000_000
+_NOTHING = ("", "-", "na", "n/a", "nan", "null")
 
 
 def numeric_cells(cells: Columns) -> tuple[Columns, Floats]:
-    """Of a table read as wide, the cells in columns with no negative number and no text."""
+    """Of a table read as wide, the cells in columns of amounts; NaN for a stray one that is none."""
     codes, distinct = distinct_cells(cells.label)
-    keys = pd.Series([*(label_key(cell) or "0" for cell in distinct), "0"], dtype=object)
-    numbers = pd.to_numeric(keys, errors="coerce").to_numpy(np.float64)
-    fits = np.isfinite(numbers) & (numbers >= 0)
-    if not fits[:-1].any():
+    keys = ["0" if key in _NOTHING else key for key in map(label_key, [*distinct, ""])]
+    numbers = np.array(pd.to_numeric(pd.Series(keys, dtype=object), errors="coerce"), np.float64)
+    numbers[np.isinf(numbers) | (numbers < 0)] = np.nan
+    if np.isnan(numbers[:-1]).all():
         return cells.take(np.arange(0)), np.zeros(0)
     column = factorize(cells.annotator)[0] + 1
-    kept = np.flatnonzero(np.bincount(column, ~fits[codes])[column] == 0)
+    fits = np.bincount(column, np.isnan(numbers)[codes]) <= np.bincount(column) / 8
+    kept = np.flatnonzero(fits[column])
     return cells.take(kept), numbers[codes[kept]]
 
 
@@ -35,6 +37,7 @@ def are_counts(cells: Columns, numbers: Floats, row: Array) -> bool:
     column, names = factorize(cells.annotator)
     if len(names) < 2 or column.min() < 0:
         return False
+    numbers = np.nan_to_num(numbers)
     totals = np.bincount(row, numbers)[np.bincount(row) > 0]
     n, middle = len(totals), np.median(totals)
     spread = (np.bincount(column, numbers**2) / n - (np.bincount(column, numbers) / n) ** 2).sum()
@@ -57,6 +60,7 @@ def are_counts(cells: Columns, numbers: Floats, row: Array) -> bool:
     step = 2 / (9 * (n - 1))
     opposed = totals.var() / spread < min(0.8, (1 - step - 3 * step**0.5) ** 3)
     lopsided = numbers.max() > 10 and (zeros > 0.25 or (zeros > 0 and totals.var() < 1.3 * spread))
+    lopsided |= numbers.max() > 2 and zeros > 0.3 and totals.var() < 0.75 * spread
     if (even and (not full or zeros or n >= 8) and kinds > 2 - full) or (
         full and (opposed or lopsided)
     ):
@@ -69,8 +73,14 @@ def are_counts(cells: Columns, numbers: Floats, row: Array) -> bool:
 
 def votes(cells: Columns, numbers: Floats) -> Columns:
     """An unnamed answer for each vote."""
-    if not len(numbers) or (numbers % 1).any():
-        raise ValueError("Counts of votes must be whole numbers, in a column for each class.")
+    if not len(numbers):
+        raise ValueError("No column holds counts of votes.")
+    if (odd := np.flatnonzero(numbers % 1 != 0)).size:
+        first = cells.take(odd[:1])
+        raise ValueError(
+            f"The count of votes for {listed(first.annotator)} of item "
+            f"{listed(first.item.take(first.rows))} is {listed(first.label)}, not a whole number."
+        )
     if numbers.sum() > MAX_ANSWERS:
         raise ValueError(
             f"The counts add up to {numbers.sum():,.0f} answers, past the limit of {MAX_ANSWERS:,}."

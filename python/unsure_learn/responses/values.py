@@ -95,6 +95,8 @@ def distinct_cells(column: Any) -> tuple[Array, Array]:
     except ValueError:
         cells = np.fromiter(column, object, len(column))
         cells[[isinstance(c, list | dict | np.ndarray) and not len(c) for c in cells]] = None
+        if all(isinstance(cell, Hashable) for cell in cells):
+            return factorize(cells)
         return np.arange(len(cells)), cells
 
 

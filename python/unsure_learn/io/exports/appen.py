@@ -9,14 +9,17 @@ from unsure_learn.responses.labels import label_key
 from unsure_learn.responses.layout import column_key
 from unsure_learn.responses.values import filled, mapped
 
+_OWN = ("unitid", "workerid", "tainted")
 _ABOUT_A_QUESTION = ("_gold", ":confidence", ":variance", "_gold_reason", ":stddev")
 
 
 def read_appen(frame: pd.DataFrame) -> Export:
     if "results" in frame:
         return _read_units(frame)
-    own = {column_key(name): column for name, column in frame.items() if name.startswith("_")}
-    names = [name for name in frame if name and not name.startswith(("_", "orig__"))]
+    own = {column_key(name): cells for name, cells in frame.items() if column_key(name) in _OWN}
+    names = [
+        n for n in frame if n and not n.startswith(("_", "orig__")) and column_key(n) not in own
+    ]
     marks = {name.lower(): name for name in names if name.lower().endswith(_ABOUT_A_QUESTION)}
     others = frame[[name for name in names if name.lower() not in marks]]
     status = np.full(len(frame), ANSWER, object)

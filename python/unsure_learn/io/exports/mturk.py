@@ -75,7 +75,7 @@ def _answers(given: dict[str, Any], stands: Array) -> dict[str, Any]:
         if name and part.lower() in ("label", "labels"):
             answers[name] = cells
         elif name and set(keys := mapped(cells, label_key)) <= {"true", "false", ""}:
-            question, option = ("choice", name) if part == "on" else (name, part)
+            question, option = ("choice", name) if part.lower() == "on" else (name, part)
             buttons[question][option] = keys
         else:
             answers[column] = cells
