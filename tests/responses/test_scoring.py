@@ -59,6 +59,8 @@ def test_inside_model_selection(model):
 
 @pytest.mark.parametrize("routing", [False, True])
 def test_weights_reach_each_of_a_dict_of_scorers(routing):
+    if not routing:
+        pytest.importorskip("sklearn", "1.7", "earlier searches give scorers no weights")
     X, weights = np.zeros((6, 1)), np.array([1, 1, 1, 3, 1, 5.0])
     y = np.array(["a", "a", "b", "a", UNSURE, "b"])
     with config_context(enable_metadata_routing=routing):

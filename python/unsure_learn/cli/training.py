@@ -15,6 +15,7 @@ from unsure_learn.io import write_csv
 from unsure_learn.io.reading import Question
 from unsure_learn.io.runs import OUTPUTS, QUESTIONS, folder_names, question_folders
 from unsure_learn.models import Model
+from unsure_learn.project.quality import exported_accuracy
 from unsure_learn.report import Report
 from unsure_learn.report.baseline import DawidSkeneRegression, MajorityVoteRegression
 from unsure_learn.responses import find_ids
@@ -78,6 +79,7 @@ def _train_one(
             y,
             gold,
             items=inputs.items if show_items else None,
+            accuracy=exported_accuracy(inputs.files[0]) if inputs.files else None,
             progress=show,
         )
         tables = {

@@ -13,7 +13,7 @@ import pandas as pd
 from unsure_learn._typing import Array
 from unsure_learn.io.joining import Pool, check_same_items
 from unsure_learn.io.output import PathLike
-from unsure_learn.io.sources import Asked, Reading, Source, open_source
+from unsure_learn.io.sources import Asked, Reading, Source, TableSource, open_source
 from unsure_learn.io.tables import about, read_table, table_files
 from unsure_learn.responses.answers import Responses, from_columns
 from unsure_learn.responses.columns import Columns, coded, end_to_end

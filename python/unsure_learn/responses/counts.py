@@ -15,7 +15,7 @@ _NOTHING = ("", "-", "na", "n/a", "nan", "null")
 
 
 def numeric_cells(cells: Columns) -> tuple[Columns, Floats]:
-    """Of a table read as wide, the cells in columns of amounts; NaN for a stray one that is none."""
+    """Of a table read as wide, the cells in columns of numbers, with NaN for a stray text."""
     codes, distinct = distinct_cells(cells.label)
     keys = ["0" if key in _NOTHING else key for key in map(label_key, [*distinct, ""])]
     numbers = np.array(pd.to_numeric(pd.Series(keys, dtype=object), errors="coerce"), np.float64)

@@ -10,7 +10,7 @@ from unsure_learn.responses.layout import column_key
 from unsure_learn.responses.values import filled, mapped
 
 _OWN = ("unitid", "workerid", "tainted")
-_ABOUT_A_QUESTION = ("_gold", ":confidence", ":variance", "_gold_reason", ":stddev")
+_MARKS = ("gold", "goldreason", ":confidence", ":variance", ":stddev")
 
 
 def read_appen(frame: pd.DataFrame) -> Export:
@@ -20,14 +20,15 @@ def read_appen(frame: pd.DataFrame) -> Export:
     names = [
         n for n in frame if n and not n.startswith(("_", "orig__")) and column_key(n) not in own
     ]
-    marks = {name.lower(): name for name in names if name.lower().endswith(_ABOUT_A_QUESTION)}
-    others = frame[[name for name in names if name.lower() not in marks]]
+    keys = {column_key(name): name for name in names}
+    # Only a question has a column for its gold, or for the confidence in its aggregate.
+    marks = {key + mark: keys[key] for key in keys for mark in _MARKS if key + mark in keys}
+    others = frame[[name for name in names if column_key(name) not in marks]]
+    asked = list(dict.fromkeys(marks.values()))
     status = np.full(len(frame), ANSWER, object)
     if "tainted" in own:  # the work of someone who later failed the test questions
         status[mapped(own["tainted"], label_key) == "true"] = "tainted"
-    # Only a question has a column for its gold, or for the confidence in its aggregate.
-    asked = [n for n in others if any(n.lower() + mark in marks for mark in _ABOUT_A_QUESTION)]
-    gold = {n: frame[marks[f"{n.lower()}_gold"]] for n in asked if f"{n.lower()}_gold" in marks}
+    gold = {name: frame[keys[key]] for key, name in marks.items() if key.endswith("gold")}
     export = Export(
         own["unitid"], others.drop(columns=asked), status, own.get("workerid"), others,
         gold=pd.DataFrame({name: cells for name, cells in gold.items() if filled(cells).any()}),
