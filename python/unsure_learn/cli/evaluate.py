@@ -47,6 +47,7 @@ def evaluate(
     confidence: Annotated[
         str | None, Option("--confidence-column", metavar="NAME", help="The confidences' column.")
     ] = None,
+    unsure: options.Unsure = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
@@ -65,7 +66,8 @@ def evaluate(
     if max_error is not None:
         check_max_error(max_error)
     table = auditing.read_labels(labels, item, label, confidence, decimal, encoding)
-    result = evaluation.evaluate(table, auditing.read_truth(gold, table, item, label, encoding))
+    truth = auditing.read_truth(gold, table, item, label, encoding)
+    result = evaluation.evaluate(table, truth, unsure_label=unsure or None)
     auditing.say_figures(result, len(table))
     if max_error is not None:
         doubtful = auditing.say_promise(result, len(table), max_error)
