@@ -51,7 +51,8 @@ def choose(
     say(f"Batch:      {len(batch) - again:,} new, {again:,} to ask again")
     if len(batch) < size:
         say(f"            no more of the {size:,} that --size asks for are worth an answer")
-    if len(batches) == 1 and not isnan(changes := batches[0].attrs["expected_changes"]):
+    changes = batches[0].attrs["expected_changes"]
+    if len(batches) == 1 and find is None and not isnan(changes):
         say(f"Expect:     its answers to change about {counted(round(changes), 'label')}")
     return batch[["item", "kind"]]
 
