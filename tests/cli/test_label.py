@@ -275,3 +275,17 @@ def test_a_plain_list_of_words_can_be_labelled(run):
     run("label p --items words.csv --classes noun,verb --instructions how.txt --no-serve")
     assert "talking" in str(Catalogue("p").content(1))
     assert Catalogue("p").setting("instructions") == "Say it aloud."
+
+
+def test_the_first_command_still_resumes_after_renamings(run):
+    Path("old.csv").write_text("item,annotator,label\n004,ann,good\n005,ann,?\n006,bob,bad\n")
+    line = f"{START} --labellers ann,bob --answers old.csv"
+    run(line)
+    with Project("p") as project:
+        for old, new in [("ann", "Ann L"), ("Ann L", "Ann Lee")]:
+            project.team.rename(old, new)
+        project.rename_class("good", "fine")
+        project.add_class("mixed")
+        before = project.team.links(), project.session.gold()
+        assert "0 brought in" in run(line)
+        assert (project.team.links(), project.session.gold()) == before

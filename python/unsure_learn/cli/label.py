@@ -91,19 +91,11 @@ def label(
         from unsure_learn.project import Project
 
         how = FeatureOptions(text or (), category or (), use or (), ignore or (), encoder, decimal)
-        sources = {"items": items or features, "features": features if items else None}
-        files = {
-            **sources,
-            "gold": gold,
-            "answers": answers or None,
-            "item": item,
-            "encoding": encoding,
-        }
-        settings: dict[str, object] = {
-            "strategy": strategy and strategy.lower(),
-            "random_state": seed,
-        }
-        settings |= {"machines": machines or None, "overlap": overlap}
+        files: dict[str, object] = {"items": items or features, "gold": gold, "item": item}
+        files |= {"features": features if items not in (None, features) else None}
+        files |= {"answers": answers or None, "encoding": encoding}
+        settings: dict[str, object] = {"strategy": strategy and strategy.lower()}
+        settings |= {"random_state": seed, "machines": machines or None, "overlap": overlap}
         start = resume if Project.exists(project) else create
         start(project, files, _split(classes, encoding), show or [], how, settings)
 
@@ -136,10 +128,12 @@ def run(
         raise ValueError("The labelling page needs: pip install 'unsure-learn[web]'")
     prepare()
     from unsure_learn.project import Project
+    from unsure_learn.project.renamings import updated
     from unsure_learn.responses.values import counted
 
     with Project(folder) as project:
         session, catalogue = project.session, project.catalogue
+        labellers = updated(labellers, project.team.former_names()) if labellers else ()
         for name in labellers or ([] if project.team.links() else ["me"]):
             project.team.invite(name)
         catalogue.configure(**{k: text for k, text in (texts or {}).items() if text is not None})

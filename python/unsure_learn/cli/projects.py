@@ -12,6 +12,7 @@ from unsure_learn.features import FeatureOptions
 from unsure_learn.project import Project
 from unsure_learn.project.creating import LEAKS
 from unsure_learn.project.display import Display
+from unsure_learn.project.renamings import updated
 from unsure_learn.responses import is_unsure, label_key
 from unsure_learn.responses.values import counted, listed
 
@@ -53,7 +54,15 @@ def resume(
     with Project(folder, machines=settings["machines"], overlap=settings["overlap"]) as project:
         session, first = project.session, project.options
         strategy = registry.describe(session.strategy)["name"]
-        _check_same("classes", [c for c in classes if not is_unsure(c)], session.classes_)
+        known, named = (
+            set(map(label_key, project.classes)),
+            updated(classes, project.former_classes()),
+        )
+        if any(label_key(name) not in known and not is_unsure(name) for name in named):
+            raise ValueError(
+                f"This project has the classes {listed(project.classes, 12)}, which --classes cannot "
+                "change. Leave it out, and add or rename classes on the owner's page."
+            )
         _check_same("strategy", [settings["strategy"]], [strategy])
         _check_same("seed", [settings["random_state"]], [session.random_state])
         _check_same("encoder", [options.encoder], [first.encoder])

@@ -85,6 +85,8 @@ class Catalogue:
             with self.transaction(write=True) as db:
                 self._store.create(SCHEMA)
                 _configure(db, {"owner": new_token(), "secret": new_token()})
+        if not (self.folder / HAS_IDS).exists() and self._prefix():
+            (self.folder / HAS_IDS).touch()
 
     @property
     def owner_token(self) -> str:

@@ -12,7 +12,7 @@ from unsure_learn._typing import Progress
 from unsure_learn.active import Session, Strategy
 from unsure_learn.features import FeatureOptions
 from unsure_learn.io.output import PathLike
-from unsure_learn.project import adding, creating
+from unsure_learn.project import adding, creating, renamings
 from unsure_learn.project.assessment import Assessment, assess
 from unsure_learn.project.catalogue import Catalogue
 from unsure_learn.project.display import MOST_NUMBERS
@@ -119,10 +119,12 @@ class Project:
         """Add the items with new ids, new or changed gold, and the answers that are new.
 
         The arguments are as in `create`. To `show` a column that was left out, give `items` again.
+        The gold and the answers may still use the former names of classes and labellers.
         """
         options = replace(self.options, decimal=decimal or self.options.decimal)
         item = item or self.catalogue.setting("item")
-        sources = Sources(items, features, gold, answers, options, item, encoding)
+        former = self.former_classes(), {} if answers is None else self.team.former_names()
+        sources = Sources(items, features, gold, answers, options, item, encoding, *former)
         return adding.add(self.session, self.catalogue, sources, show, progress)
 
     @property
@@ -144,8 +146,13 @@ class Project:
     def rename_class(self, old: Any, new: Any) -> None:
         """Give a class another label, in every answer and gold item too."""
         self.catalogue.configure(order=self.classes)
-        self.session.rename_class(old, self._as_class(new))
+        self.session.rename_class(old, new := self._as_class(new))
         self.catalogue.configure(order=self.classes)
+        renamings.record(self.catalogue, renamings.CLASSES, text_of(old), new)
+
+    def former_classes(self) -> dict[Any, Any]:
+        """The present label for each that `rename_class` has replaced."""
+        return renamings.former_names(self.catalogue, renamings.CLASSES, self.classes)
 
     def _as_class(self, label: Any) -> Any:
         """A typed name as a number, if the other classes are numbers."""

@@ -3,8 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from unsure_learn.features import FeatureOptions, Items, read_items
 from unsure_learn.features.items import as_items
@@ -14,6 +17,7 @@ from unsure_learn.io.joining import Pool
 from unsure_learn.io.reading import AnswerFiles
 from unsure_learn.io.sources import Reading
 from unsure_learn.io.tables import about
+from unsure_learn.project.renamings import updated
 from unsure_learn.responses import Responses, class_codes, find_ids
 from unsure_learn.responses.ids import check_items
 from unsure_learn.responses.values import is_frame, listed
@@ -38,6 +42,8 @@ class Sources:
     options: FeatureOptions
     item: str | None
     encoding: str
+    former_classes: dict[Any, Any] = field(default_factory=dict)
+    former_labellers: dict[str, str] = field(default_factory=dict)
 
     def _read(self, source: Any, as_text: Sequence[str] = (), **more: Any) -> Items:
         if not is_path(source):
@@ -78,6 +84,15 @@ class Sources:
             if others:
                 raise ValueError("The answers are to several questions, and a project asks one.")
             y = first.y
+        if self.former_classes or self.former_labellers:
+            frame = y.to_frame()
+            for column, former in {
+                "label": self.former_classes,
+                "annotator": self.former_labellers,
+            }.items():
+                codes, names = pd.factorize(frame[column])
+                frame[column] = np.array(updated(names, former), object)[codes]
+            y = Responses.from_frame(frame, items=pool.ids)
         if classes and len(unknown := y.classes[class_codes(y.classes, classes) < 0]):
             raise ValueError(
                 f"The answers have {listed(unknown)}, which is none of the classes, "
@@ -88,6 +103,10 @@ class Sources:
     def read_gold(self, ids: Any, classes: list[Any]) -> Gold:
         if self.gold is None:
             return Gold({}, {}, [])
+        known = [*classes, *self.former_classes] or None
         if isinstance(self.gold, Mapping):
-            return match_gold(list(self.gold), list(self.gold.values()), ids, classes or None)
-        return read_gold(self.gold, ids, classes or None, item=self.item, encoding=self.encoding)
+            gold = match_gold(list(self.gold), list(self.gold.values()), ids, known)
+        else:
+            gold = read_gold(self.gold, ids, known, item=self.item, encoding=self.encoding)
+        labels = updated(gold.labels.values(), self.former_classes)
+        return gold._replace(labels=dict(zip(gold.labels, labels, strict=True)))

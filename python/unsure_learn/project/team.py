@@ -1,6 +1,7 @@
 """A project's labellers: their links, and whether they are at work."""
 
 from unsure_learn.active import Session
+from unsure_learn.project import renamings
 from unsure_learn.project.catalogue import Catalogue, new_token
 from unsure_learn.responses.values import fold, text_of
 
@@ -64,8 +65,13 @@ class Team:
                 "UPDATE links SET key = ?, name = ? WHERE key = ?", (fold(new), new, fold(old))
             )
             self._session.rename_annotator(old, new)
+        renamings.record(self._catalogue, renamings.LABELLERS, old, new)
         self._mark_paused(old, False)
         self._mark_paused(new, paused)
+
+    def former_names(self) -> dict[str, str]:
+        """The present name for each that `rename` has replaced."""
+        return renamings.former_names(self._catalogue, renamings.LABELLERS, self._names())
 
     def pause(self, name: str, paused: bool = True) -> None:
         """Give a labeller no more items, or with `paused=False` let them go on.
@@ -89,9 +95,12 @@ class Team:
         others = set(self._catalogue.setting("paused") or ()) - {fold(name)}
         self._catalogue.configure(paused=[*others, fold(name)] if paused else [*others])
 
+    def _names(self) -> list[str]:
+        return [*map(str, self._session.history(aside=True)["annotator"].unique()), *self.links()]
+
     def _known(self, name: str) -> str | None:
         """The project's spelling of a name, which may have answers but no link."""
-        names = [*map(str, self._session.history(aside=True)["annotator"].unique()), *self.links()]
+        names = self._names()
         return name if name in names else {fold(n): n for n in names}.get(fold(text_of(name)))
 
     def _existing(self, name: str) -> str:
