@@ -1,3 +1,5 @@
+import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +9,9 @@ import pandas as pd
 import pytest
 
 from unsure_learn.cli import main
+from unsure_learn.cli.console import with_options
 from unsure_learn.cli.fit import METHODS
-from unsure_learn.io import read_table
+from unsure_learn.io import question_folders, read_table
 
 RNG = np.random.default_rng(0)
 TRUTH = np.array(["=cat", "dog", "NA"] * 20)
@@ -192,3 +195,100 @@ def test_commands_load_only_what_they_need(run, line, unused):
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert "typer" in loaded
     assert set(unused).isdisjoint(loaded)
+
+
+@pytest.mark.parametrize("method", ["crowd", "leur", "majority-vote"])
+def test_labels_cover_every_item_in_the_features_order(run, method):
+    ITEMS[::-1].to_csv("items.csv", index=False)
+    run(f"{FIT} --no-report --method {method}")
+    table = read_table("run/labels.csv")[::-1]
+    assert list(table) == ["item", "label", "confidence", "answers", "p_=cat", "p_NA", "p_dog"]
+    assert (list(table["item"]), list(table["label"])) == (list(ITEMS["item"]), list(TRUTH))
+    assert list(table["answers"]) == ["3"] * 50 + ["0"] * 10
+    proba = table.iloc[:, 4:].astype(float)
+    np.testing.assert_allclose(proba.sum(axis=1), 1)
+    np.testing.assert_allclose(proba.max(axis=1), table["confidence"].astype(float))
+
+
+def test_a_folder_of_answers_may_hold_the_features(run):
+    Path("in").mkdir()
+    Path("items.csv").rename("in/items.csv")
+    for who, part in ANSWERS.groupby("annotator"):
+        part.drop(columns="annotator").to_csv(f"in/{who}.csv", index=False)
+    for _ in range(2):
+        said = run("fit in --features in/items.csv --out in/run --no-report")
+        assert "150 answers from 3 annotators on 50 items" in said
+    assert "Choose another --out" in run("fit in --out in", status=1)
+
+
+def test_tags_and_questions_get_a_folder_each(run):
+    tags = ANSWERS["label"].map({"=cat": "a/b|Soft", "dog": "soft", "NA": "none"}).fillna("?")
+    ANSWERS.assign(tags=tags, same="x").to_csv("answers.csv", index=False)
+    Path("gold.csv").write_text("item,tags\n059,soft|a/b\n")
+    said = run(
+        f"{FIT} --question label --question tags --question same --tag-separator | "
+        "--gold gold.csv --no-report"
+    )
+    assert (said.count("Features:"), "'same' is left out" in said) == (1, True)
+    folders = question_folders("run")
+    assert {name: folder.name for name, folder in folders.items()} == {
+        "label": "label",
+        "tags: a/b": "tags-a-b",
+        "tags: soft": "tags-soft",
+    }
+    soft = read_table(folders["tags: soft"] / "labels.csv")["label"]
+    assert list(soft == "yes") == [*(TRUTH[:59] != "NA"), True]
+    run(f"{FIT} --question label --no-report")
+    assert not question_folders("run")
+
+
+@pytest.mark.parametrize("form", ["json", "min.json", "csv"])
+def test_an_export_of_a_batch_joins_back_with_no_option(run, form):
+    tasks = []
+    for number, k in enumerate([*RNG.permutation(50).tolist(), 7], 1):
+        data = {
+            "item": ITEMS["item"][k],
+            "weight": k % 2,
+            "kind": "new",
+            "answered_by": "a" * (k % 2),
+        }
+        result = [{"from_name": "pet", "value": {"choices": [TRUTH[k]]}}]
+        flat = {"id": number, "pet": TRUTH[k], "annotator": number % 2, "annotation_id": number}
+        whole = {"id": number, "data": data, "annotations": [{"completed_by": 1, "result": result}]}
+        tasks.append(whole if form == "json" else {**data, **flat, "lead_time": 1})
+    Path(f"export.{form}").write_text(
+        pd.DataFrame(tasks).sort_index(axis=1).to_csv(index=False)
+        if form == "csv"
+        else json.dumps(tasks)
+    )
+    run(f"fit export.{form} --features items.csv --out run --no-report")
+    assert read_table("run/consensus.csv")["label"].tolist() == TRUTH[:50].tolist()
+
+
+@pytest.mark.parametrize("file", ["ls_ids.csv", "ls_ids.json"])
+def test_an_export_goes_by_the_field_that_is_called_as_the_features_ids(run, file):
+    shutil.copytree(Path(__file__).parents[1] / "io" / "cases", ".", dirs_exist_ok=True)
+    run(f"fit {file} --features ls_ids_features.csv --out run --no-report")
+    assert read_table("run/labels.csv")["label"].tolist() == ["small"] * 20 + ["big"] * 20
+
+
+def test_an_annotator_named_like_a_language_model(run):
+    ANSWERS.replace({"annotator": {"b": "GPT-4o", "c": "Gemma Llamas"}}).to_csv("answers.csv")
+    assert "pass --machine GPT-4o." in run(f"{FIT} --no-report")
+    assert "--machine names 'gpt-5'" in run(f"{FIT} --machine gpt-5", status=1)
+    assert "cannot use --machine" in run(f"{FIT} --machine gpt-4o --method leur", status=1)
+
+
+def test_the_report_can_leave_the_items_out(run):
+    ANSWERS.assign(text="secret text of " + ANSWERS["item"]).to_csv("answers.csv")
+    for option, shown in {"": True, "--no-show-items": False}.items():
+        run(f"fit answers.csv --out run {option}")
+        assert ("secret text" in Path("run/report.html").read_text("utf-8")) == shown
+
+
+def test_a_message_s_arguments_become_options():
+    message = "Pass `item=`, `annotator=''`, `unsure_label=['a b', 1]` or `report=False`, not a=1."
+    assert with_options(message) == (
+        "Pass --item-column, --annotator-column '', --unsure 'a b' --unsure 1 or --no-report, "
+        "not a=1."
+    )

@@ -45,10 +45,6 @@ def warn(text: str) -> None:
     print(f"Warning: {with_options(text)}", file=sys.stderr, flush=True)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def check_not_input(outputs: list[Path], inputs: list[Path | None]) -> None:
     for output in filter(Path.is_file, outputs):
         if any(path and path.exists() and output.samefile(path) for path in inputs):

@@ -219,9 +219,8 @@ def _with_gold(
             cells = tuple(map(list, zip(*pairs, strict=True)))
         gold = {}
         if cells and (alone or filled(cells[1]).any()):
-            found = match_gold(
-                *cells, y.items, y.classes if len(y.classes) > 1 else None, strict=strict
-            )
+            known = y.classes if len(y.classes) > 1 else None  # a first batch may lack a class
+            found = match_gold(cells[0], cells[1], y.items, known, strict=strict)
             gold = {y.items[row]: name for row, name in found.labels.items()}
             unmatched.update(found.unmatched)
         matched.append(question._replace(gold=gold))

@@ -8,7 +8,7 @@ from unsure_learn.cli.console import say, warn, with_options
 from unsure_learn.features import Recipe
 from unsure_learn.io.reading import AnswerFiles, Question
 from unsure_learn.responses import ANONYMOUS, UNSURE, Responses, label_key
-from unsure_learn.responses.shapes import ROW
+from unsure_learn.responses.tables import ROW
 from unsure_learn.responses.values import as_names, counted, listed
 
 _FATES = {"skipped": "skipped, read as unsure", "repeated": "repeated, of which the last stands"}

@@ -74,7 +74,8 @@ class Featurizer(TransformerMixin, BaseEstimator):
         self.n_features_in_ = len(names) or (
             1 if self.recipe_.parts[0].columns else features.shape[1]
         )
-        vars(self).pop("feature_names_in_", None)
+        if hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
         return features

@@ -75,9 +75,11 @@ def find_table(
 def check_has_header(frame: pd.DataFrame) -> None:
     """Refuses a table of answers whose column names recur as values: they are its first row."""
     names, top = list(frame.columns), frame.head(2000)
-    cells = [mapped(column, label_key) for _, column in top.items()] if len(names) < 200 else []
+    if len(names) > 200 or known_names(names, ()):
+        return
+    cells = [mapped(column, label_key) for _, column in top.items()]
     recur = [
-        bool(name) and label_key(name) in set(own) for name, own in zip(names, cells, strict=False)
+        bool(name) and label_key(name) in set(own) for name, own in zip(names, cells, strict=True)
     ]
     called = [role_of(name) or column_key(name) in ITSELF for name in names]
     # Annotators or classes may be numbered, as ratings are.

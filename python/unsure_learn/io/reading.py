@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,16 +11,17 @@ import pandas as pd
 
 from unsure_learn._typing import Array
 from unsure_learn.io.joining import Pool, check_same_items
+from unsure_learn.io.merging import merge, stem_of
 from unsure_learn.io.output import PathLike
 from unsure_learn.io.sources import Asked, Reading, Source, TableSource, open_source
 from unsure_learn.io.tables import about, read_table, table_files
 from unsure_learn.responses.answers import Responses, from_columns
-from unsure_learn.responses.columns import Columns, coded, end_to_end
+from unsure_learn.responses.columns import coded, end_to_end
 from unsure_learn.responses.ids import check_items, encode_ids, id_texts
 from unsure_learn.responses.labels import LabelWarning, class_codes, label_key
-from unsure_learn.responses.layout import GOLD, column_key, is_bookkeeping, role_of
+from unsure_learn.responses.layout import GOLD, column_key, is_bookkeeping
 from unsure_learn.responses.tags import several_tags, split_tags
-from unsure_learn.responses.values import as_names, distinct_cells, filled, listed
+from unsure_learn.responses.values import as_names, distinct_cells, listed
 
 _GAP_MARKS = ("na", "n/a", "#n/a", "nan", "null", "-", ".")
 
@@ -120,7 +120,7 @@ def answer_files(paths: Any, skip: Collection[Path | None] = ()) -> list[Path]:
             ]
             if not found:
                 raise ValueError(f"{path}: The folder holds no tables of answers.")
-            if gold := [file for file in found if column_key(_stem(file)) in GOLD]:
+            if gold := [file for file in found if column_key(stem_of(file)) in GOLD]:
                 raise ValueError(
                     f"{path}: {gold[0].name} would be read as an annotator's answers. Move it out "
                     "of the folder, or name the files of answers one by one."
@@ -152,10 +152,7 @@ class AnswerFiles:
         self._by_file = len(files) > 1 or Path(given[0]).is_dir()
         people, labels = as_names(reading.annotator), as_names(reading.label)
         names = list(filter(None, (reading.item, *people, *labels, reading.question_column)))
-        header = reading.header or ()
-        header = [
-            name.strip() for name in (header.split(",") if isinstance(header, str) else header)
-        ]
+        header = [name.strip() for part in as_names(reading.header) for name in part.split(",")]
         self.sources: list[Source] = []
         nowhere = set(names)
         for file in files:
@@ -215,16 +212,11 @@ class AnswerFiles:
 
         Without `join`, the pool was made from these files, and so has the right ids.
         """
-        for source in self.sources if pool is not None and join else ():
-            with about(source.path):
-                source.join(pool)
-                if pool.table is not None and any(t.kind == "O" for t in pool.table.dtypes):
-                    check_same_items(
-                        source.content(), pool, "the features", bool(self.reading.item)
-                    )
+        if pool is not None and join:
+            self._join(pool)
         if len(self.sources) > 1:
             self.content()  # which refuses files whose ids name different items
-        asked = self._merged()
+        asked = merge(self.sources, self._by_file, self.name)
         typed = all(source.typed for source in self.sources)
         with about(self.name):
             items = None if pool is None else pool.ids
@@ -237,38 +229,14 @@ class AnswerFiles:
                 for question in self._split(str(name), each, len(asked) > 1, items, typed)
             ]
 
-    def _merged(self) -> dict[Any, Asked]:
-        """Each question's answers from all the files, in their order."""
-        found = []
-        for source, who in zip(
-            self.sources, _owners([Path(s.path) for s in self.sources]), strict=True
-        ):
+    def _join(self, pool: Pool) -> None:
+        for source in self.sources:
             with about(source.path):
-                for name, each in source.asked().items():
-                    cells = _named_by_file(each.columns, who) if self._by_file else each.columns
-                    found.append((source, name, each._replace(columns=cells)))
-        if len({source.numbered_rows for source in self.sources}) > 1:
-            raise ValueError(
-                f"{self.name}: Files with no item column can only be matched row by row, but these "
-                "do not have the same rows. Give each an item column."
-            )
-        # A column that is just called "label" answers the one question that other files name.
-        spelt = {column_key(name): name for _, name, _ in reversed(found)}
-        proper = [name for name in spelt.values() if role_of(name) != "label"]
-        counts = Counter(id(source) for source, _, _ in found)
-        parts: dict[Any, list[Asked]] = {}
-        for source, name, each in found:
-            if counts[id(source)] == 1 and role_of(name) == "label":
-                if len(proper) > 1:
-                    raise ValueError(
-                        f"{source.path}: The file does not say which of {listed(proper)} it "
-                        "answers. Call its column of labels so, or choose one, as in "
-                        f"`label={proper[0]!r}`."
+                source.join(pool)
+                if pool.table is not None and any(kind.kind == "O" for kind in pool.table.dtypes):
+                    check_same_items(
+                        source.content(), pool, "the features", bool(self.reading.item)
                     )
-                name = proper[0] if proper else found[0][1]
-            parts.setdefault(spelt[column_key(name)], []).append(each)
-        with about(self.name):
-            return {name: _concatenated(each) for name, each in parts.items()}
 
     def _split(
         self, name: str, asked: Asked, several: bool, items: Any, typed: bool
@@ -283,8 +251,8 @@ class AnswerFiles:
         tags = split_tags(
             columns, reading.unsure, reading.tag, reading.tag_separator, reading.no_tag
         )
-        for tag, cells in tags.items():
-            y = from_columns(cells, items, reading.unsure, typed=typed)
+        for tag, answers in tags.items():
+            y = from_columns(answers, items, reading.unsure, typed=typed)
             y.tally = {**asked.tally, **y.tally}
             self._check_classes(y)
             self._check_repeats(y)
@@ -324,48 +292,3 @@ class AnswerFiles:
                 LabelWarning,
                 stacklevel=3,
             )
-
-
-def _stem(file: Path) -> str:
-    name, _, sheet = file.name.partition("#") if not file.exists() else (file.name, "", "")
-    return sheet or Path(name.removesuffix(".gz")).stem
-
-
-def _owners(files: list[Path]) -> list[str]:
-    """Whose each file is: by its name or, if all have one name, by its folder's."""
-    stems = list(map(_stem, files))
-    folders = [file.resolve().parent.name for file in files]
-    return folders if len(set(stems)) == 1 < len(set(folders)) else stems
-
-
-def _named_by_file(columns: Columns, who: str) -> Columns:
-    """Unnamed answers as one person's, unless the file has several for many of its items."""
-    if columns.annotator is not None and filled(columns.annotator).any():
-        return columns
-    rows = distinct_cells(columns.item)[0][columns.row_of_each()][filled(columns.label)]
-    if len(np.unique(rows)) < 0.75 * len(rows):
-        return columns
-    return columns._replace(annotator=coded(np.zeros(len(columns.label), np.intp), [who]))
-
-
-def _concatenated(parts: list[Asked]) -> Asked:
-    if len(parts) == 1:
-        return parts[0]
-    each = [part.columns for part in parts]
-
-    def joined(name: str) -> Any:
-        cells = [getattr(columns, name) for columns in each]
-        if all(part is None for part in cells):
-            return None
-        gaps = (np.full(len(columns.label), None) for columns in each)
-        return end_to_end(
-            [gap if part is None else part for part, gap in zip(cells, gaps, strict=True)]
-        )
-
-    starts = np.cumsum([0, *(len(columns.item) for columns in each)])
-    rows = np.concatenate([c.row_of_each() + at for c, at in zip(each, starts, strict=False)])
-    columns = Columns(
-        joined("item"), joined("annotator"), joined("label"), rows, joined("confidence")
-    )
-    gold = {item: label for part in parts for item, label in part.gold.items()}
-    return Asked(columns, sum((part.tally for part in parts), Counter()), gold)

@@ -16,7 +16,8 @@ from unsure_learn.io.output import PathLike
 from unsure_learn.responses.columns import Columns
 from unsure_learn.responses.ids import encode_ids
 from unsure_learn.responses.layout import ITSELF, REMARKS, USUAL, column_key, names_an_id, role_of
-from unsure_learn.responses.shapes import ROW, SHAPES, Shape, find_shape
+from unsure_learn.responses.shapes import SHAPES, find_shape
+from unsure_learn.responses.tables import ROW, Shape
 from unsure_learn.responses.values import as_names, listed
 
 FORMATS = ("auto", *SHAPES, *TOOLS, "doccano")
@@ -67,8 +68,8 @@ class TableSource:
 
     def roles(self) -> dict[str, Any]:
         """The column that was read for each role."""
-        label = list(self.shape.questions) if self.format in ("long", "lists") else []
-        label = label[0] if len(label) == 1 else None
+        names = list(self.shape.questions) if self.format in ("long", "lists") else []
+        label = names[0] if len(names) == 1 else None
         return {"item": self.shape.item, "annotator": self.shape.annotator, "label": label}
 
     def possible_ids(self) -> list[Any]:

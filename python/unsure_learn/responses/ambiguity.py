@@ -249,7 +249,7 @@ def check_orientation(cells: Columns, row: Array, named: bool) -> None:
     `named` says whether the column of items has a usual name.
     """
     (column, people), label = distinct_cells(cells.annotator), distinct_cells(cells.label)[0]
-    wider = len(people) / max(np.count_nonzero(np.bincount(row[row >= 0])), 1)
+    wider = len(people) / max(len(np.unique(row)), 1)
     if len(people) < 3 or (named and wider <= 1):
         return
     (across, pairs), (down, others) = agreement(row, label), agreement(column, label)

@@ -106,8 +106,8 @@ class Responses:
         nobody = y.annotators == ANONYMOUS if y.annotators.dtype.kind in "OU" else np.array([])
         if nobody.any():  # these all stand, sorted so that the order of the rows changes nothing
             order = np.lexsort((code * nobody[annotator], pair))
-        elif int(pair.max()) * len(pair) < 2**62:  # sorting values is much faster than argsort
-            order = np.sort(pair * len(pair) + np.arange(len(pair))) % len(pair)
+        elif pair.max() < 2**31:  # sorting values is much faster than argsort
+            order = np.sort(pair << 32 | np.arange(len(pair))) & 0xFFFFFFFF
         else:
             order = pair.argsort(kind="stable")
         pair = pair[order]

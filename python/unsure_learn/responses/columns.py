@@ -37,7 +37,7 @@ def coded(codes: Array, values: Any) -> Any:
     if not isinstance(values, np.ndarray):
         values = np.fromiter(values, object, len(values))
     same, distinct = distinct_cells(values)
-    codes = np.append(same, -1)[codes]
+    codes = np.append(same, np.int32(-1)).take(codes)
     if any(isinstance(value, list | dict | np.ndarray) for value in distinct):
         return np.append(distinct, np.array([None]))[codes]
     return pd.Categorical.from_codes(codes, pd.Index(distinct, object), validate=False)
@@ -47,5 +47,8 @@ def end_to_end(columns: Sequence[Any]) -> Any:
     """Several columns as one."""
     parts = [distinct_cells(column) for column in columns]
     starts = np.cumsum([0, *(len(values) for _, values in parts)])
-    codes = [np.where(own < 0, -1, own + at) for (own, _), at in zip(parts, starts, strict=False)]
+    codes = [
+        np.append(np.arange(len(v)) + at, -1).take(own)
+        for (own, v), at in zip(parts, starts, strict=False)
+    ]
     return coded(np.concatenate(codes), np.concatenate([v.astype(object) for _, v in parts]))

@@ -46,13 +46,12 @@ def _whole(text: str) -> str:
 def as_integers(texts: Array) -> Array | None:
     """The ids as integers, if writing those out gives the same texts."""
     try:
-        numbers = texts.astype(np.int64)
-    except (OverflowError, ValueError):
+        written = pa.array(texts, pa.string())
+        written[:1].cast(pa.int64())  # fails sooner than all of them would
+        numbers = written.cast(pa.int64())
+    except (pa.ArrowException, UnicodeError):
         return None
-    # Any other way to write an integer, such as 007 or +7, is longer.
-    digits = 1 + (10 ** np.arange(1, 19)).searchsorted(np.abs(numbers), "right") + (numbers < 0)
-    joined = "".join(texts.tolist())
-    return numbers if joined and joined.isascii() and len(joined) == digits.sum() else None
+    return np.array(numbers) if len(texts) and numbers.cast(pa.string()).equals(written) else None
 
 
 def encode_ids(values: Any, *, typed: bool = True) -> tuple[Array, Array]:
@@ -65,21 +64,23 @@ def encode_ids(values: Any, *, typed: bool = True) -> tuple[Array, Array]:
         order = distinct.argsort()
         return _recode(codes, order, np.arange(len(order)), len(order)), distinct[order]
     texts = id_texts(distinct)
-    present = np.flatnonzero(texts != "")
-    ids = keys = texts[present]
+    present = np.flatnonzero(texts.astype(bool))
+    keys: Any
+    ids = keys = texts if len(present) == len(texts) else texts[present]
     if (numbers := as_integers(ids)) is not None:
         keep_text = typed and all(isinstance(value, str) for value in distinct[present])
         ids, keys = ids if keep_text else numbers, numbers
-    order = pc.sort_indices(pa.array(keys)).to_numpy() if len(keys) else present
-    ids = ids[order]
-    new = np.append(True, ids[1:] != ids[:-1])[: len(ids)]
-    return _recode(codes, present[order], new.cumsum() - 1, len(distinct)), ids[new]
+    keys = pa.array(keys, pa.large_string() if numbers is None else None)
+    order = pc.sort_indices(keys).to_numpy().astype(np.intp)
+    in_order = keys.take(order)
+    new = np.append(True, pc.not_equal(in_order[1:], in_order[:-1]))[: len(ids)].astype(bool)
+    return _recode(codes, present[order], new.cumsum() - 1, len(distinct)), ids[order[new]]
 
 
 def _recode(codes: Array, old: Array, new: Array, size: int) -> Array:
     table = np.full(size + 1, -1, np.int32)
     table[old] = new
-    return table[codes]
+    return table.take(codes)
 
 
 def encode_annotators(values: Any, *, typed: bool = True) -> tuple[Array, Array]:

@@ -100,7 +100,7 @@ def encode_labels(values: Any, unsure_label: Any = None, *, typed: bool = True) 
         if len(distinct) > MAX_CLASSES:
             raise _too_many(distinct)
         order = distinct.argsort()
-        return Labels(order.argsort().astype(np.int32)[codes], distinct[order], {}, False)
+        return Labels(order.argsort().astype(np.int32).take(codes), distinct[order], {}, False)
 
     cells = distinct.tolist()
     if distinct.dtype.kind in "US" and {"nan", b"nan"}.intersection(cells):
@@ -138,7 +138,7 @@ def encode_labels(values: Any, unsure_label: Any = None, *, typed: bool = True) 
             table[position] = code
     if unsure_label is None or len(unsure_keys) > 1:
         _name_lookalikes(classes[order], spellings.get(UNSURE, []))
-    return Labels(np.array(table, np.int32)[codes], classes[order], spellings, has_gaps)
+    return Labels(np.array(table, np.int32).take(codes), classes[order], spellings, has_gaps)
 
 
 def _classes(

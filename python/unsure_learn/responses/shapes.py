@@ -1,58 +1,28 @@
 """Tells the shape of a table of answers, and finds its items, annotators and labels."""
 
-import warnings
-from collections import Counter
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from unsure_learn.responses import ambiguity, counts, nested
-from unsure_learn.responses.columns import Columns, coded, end_to_end
-from unsure_learn.responses.labels import LabelWarning, label_key
+from unsure_learn.responses import ambiguity, nested
+from unsure_learn.responses.columns import Columns
+from unsure_learn.responses.labels import label_key
 from unsure_learn.responses.layout import (
     ITSELF,
     NOBODY,
     column_key,
     find_column,
     is_bookkeeping,
-    names_an_id,
     no_column,
     role_of,
     with_joined,
 )
-from unsure_learn.responses.tags import choices, find_separator
-from unsure_learn.responses.values import as_names, distinct_cells, filled, listed, mapped, text_of
+from unsure_learn.responses.tables import ROW, Shape, unusual_ids, with_row_numbers
+from unsure_learn.responses.values import as_names, distinct_cells, listed, text_of
+from unsure_learn.responses.wide import read_keyed, read_lists, read_transposed, read_wide
 
 SHAPES = ("long", "wide", "transposed", "counts", "lists")
-#: The column of ids that a table without any is given.
-ROW = "(row)"
-
-
-@dataclass
-class Shape:
-    """A table of answers, understood."""
-
-    format: str
-    #: The table, unpacked. It has a row for each entry of `Columns.item`.
-    table: pd.DataFrame
-    questions: dict[Any, Columns]
-    item: Any
-    annotator: Any = None
-    #: The columns that hold answers, and so say nothing about the items.
-    answers: list[Any] = field(default_factory=list)
-
-    def check_numbering(self, items: Any) -> None:
-        """Refuses to match rows that have no ids to items, unless those are numbered alike."""
-        if self.item == ROW and list(map(text_of, items)) != list(
-            map(str, range(1, self.table[ROW].max() + 1))
-        ):
-            raise ValueError(
-                "The answers have no item column, so their rows are numbered from 1, but the "
-                "features have other ids or another number of rows. Give both an item column, or "
-                "name it with `item=`."
-            )
 
 
 def find_shape(
@@ -82,7 +52,7 @@ def find_shape(
     if item is None:
         ids = find_column(frame.columns, "item", taken=[*people, *labels])
     if not keyed and (len(people) > 1 or format in ("wide", "counts")):
-        return _wide(frame, format, ids, item, labels if format == "counts" else people)
+        return read_wide(frame, format, ids, item, labels if format == "counts" else people)
     who = people[0] if people else None
     if annotator is None:
         who = find_column(frame.columns, "annotator", taken=[ids, *labels])
@@ -93,30 +63,30 @@ def find_shape(
         or (format == "auto" and ids is None and not labels and _has_one_row_each(frame, who))
     ):
         first = min(frame.columns[:2], key=is_bookkeeping)
-        return _transposed(frame, first if who is None else who, format)
+        return read_transposed(frame, first if who is None else who, format)
     if who is None and not labels and format == "auto":
-        return _wide(frame, format, ids, item, [])
+        return read_wide(frame, format, ids, item, [])
 
     if ids is None:
-        ids = _unusual_ids(frame, [who, *labels]) if item is None else ROW
-        frame = _numbered(frame) if ids == ROW else frame
+        ids = unusual_ids(frame, [who, *labels]) if item is None else ROW
+        frame = with_row_numbers(frame) if ids == ROW else frame
     stated = find_column(frame.columns, "confidence", taken=[ids, who, *labels])
     if not labels:
         labels = [n for n in frame if n not in (ids, who, stated) and column_key(n) not in NOBODY]
         if len(labels) != 1:
             likely = ambiguity.likely_labels(ambiguity.sample(frame, ids), ids, labels)
             raise no_column("label", frame.columns.drop(ROW, errors="ignore"), likely)
-    people, stated = (None if name is None else frame[name] for name in (who, stated))
-    cells = {name: Columns(frame[ids], people, frame[name], None, stated) for name in labels}
-    shape = Shape("long", frame, cells, ids, who, [who, *labels, getattr(stated, "name", None)])
-    if who is None and (lists := _lists(shape, format == "lists")):
+    named, sure = (None if name is None else frame[name] for name in (who, stated))
+    cells = {name: Columns(frame[ids], named, frame[name], None, sure) for name in labels}
+    shape = Shape("long", frame, cells, ids, who, [who, *labels, stated])
+    if who is None and (lists := read_lists(shape, format == "lists")):
         return lists
     if ids == ROW and item is None and not frame.attrs.get("unpacked"):
         likely = ambiguity.likely_items(frame, who, [ROW, *shape.answers])
         hint = " If each row is another item, pass `item=''` to number them." * (likely is None)
         raise ValueError(f"{no_column('item', frame.columns.drop(ROW), likely)}{hint}")
     if keyed:
-        return _keyed(shape, format)
+        return read_keyed(shape, format)
 
     question = next(iter(find("question", question_column)), None)
     if len(frame.columns) > 3 or who is None or role_of(labels[0]) != "label":
@@ -144,7 +114,7 @@ def _unpacked(
         suspects += [n for n in single if roles[n] is None and column_key(n) not in NOBODY]
     has_ids = item or any(role_of(name) == "item" or column_key(name) in ITSELF for name in single)
     has_people = "annotator" in map(role_of, single)
-    ready = frame if has_ids or has_people else _numbered(frame)
+    ready = frame if has_ids or has_people else with_row_numbers(frame)
 
     series = nested.numbered(single)
     paired = {role_of(stem): set(columns) for stem, columns in series.items()}
@@ -164,17 +134,13 @@ def _unpacked(
         if who is None:
             return frame, False
         others = [n for n in single if roles[n] in ("label", "confidence")]
-        ready = frame if has_ids else _numbered(frame)
+        ready = frame if has_ids else with_row_numbers(frame)
         table, keyed = nested.unpack_lists(ready, who, others or single.drop(who)), False
         if table is ready:
             return frame, False
         table = table.rename(columns={who: "annotator"} if annotator is None else {})
     table.attrs = {**frame.attrs, "unpacked": True}
     return table, keyed
-
-
-def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame if ROW in frame else frame.assign(**{ROW: np.arange(1, len(frame) + 1)})
 
 
 def _label_column(frame: pd.DataFrame, taken: list[Any]) -> Any:
@@ -194,140 +160,6 @@ def _has_one_row_each(frame: pd.DataFrame, name: Any) -> bool:
         and len(frame.columns) > 3
         and len(distinct_cells(frame[name])[1]) == len(frame)
     )
-
-
-def _unusual_ids(frame: pd.DataFrame, taken: list[Any]) -> Any:
-    """The only column that is called an id, or else the one that holds the item itself."""
-    free = [name for name in frame.columns.drop_duplicates(keep=False) if name not in taken]
-    ids = [name for name in free if names_an_id(name)]
-    itself = [name for name in free if column_key(name) in ITSELF]
-    return ids[0] if len(ids) == 1 else itself[0] if itself else ROW
-
-
-def _cells(frame: pd.DataFrame, ids: Any, names: list[Any]) -> Columns:
-    """Each filled cell of some columns as an answer, with its column's name for the annotator."""
-    chosen = set(names)
-    table = frame.loc[:, [name in chosen for name in frame.columns]]
-    labels = end_to_end([column for _, column in table.items()])
-    rows, columns = np.nonzero(filled(labels).reshape(table.shape[::-1]).T)
-    people = coded(columns, table.columns.to_numpy(object))
-    return Columns(frame[ids], people, labels.take(columns * len(frame) + rows), rows)
-
-
-def _wide(frame: pd.DataFrame, format: str, ids: Any, item: Any, names: list[Any]) -> Shape:
-    named, checked = (
-        ids is not None and not frame.attrs.get("keyed"),
-        format == "auto" and not names,
-    )
-    if ids is None and item is None:
-        ids = "" if list(frame.columns[:1]) == [""] else _unusual_ids(frame, names)
-    if ids is None or ids == ROW:
-        ids, frame = ROW, _numbered(frame)
-    others = [name for name in frame if name != ids and column_key(name) not in NOBODY]
-    names = names or [name for name in others if format != "counts" or role_of(name) != "label"]
-    if not names:
-        raise no_column("label", frame.columns)
-    single = frame.columns.drop_duplicates(keep=False)
-    odd = []
-    if checked or (ids == ROW and item is None and len(names) == len(others)):
-        odd = ambiguity.odd_columns(frame, [name for name in names if name in single])
-    if ids == ROW and item is None:
-        unique = [n for n in odd if len(distinct_cells(frame[n])[1]) == len(frame)]
-        if unique[:1] == [frame.columns[0]]:
-            ids, frame = unique[0], frame.drop(columns=ROW)
-            names, odd = ([name for name in part if name != ids] for part in (names, odd))
-        elif unique:
-            raise no_column("item", frame.columns.drop(ROW), next(iter(unique), None))
-    cells = _cells(frame, ids, names)
-    shape = Shape("wide", frame, {"label": cells}, ids, None, names)
-    if len(names) == 1 and checked and (lists := _lists(shape, False)):
-        return lists
-    if checked or format == "counts":
-        row = distinct_cells(cells.item)[0]
-        numeric, numbers = counts.numeric_cells(cells)
-        if format == "counts" or counts.are_counts(numeric, numbers, numeric.rows):
-            return Shape(
-                "counts", frame, {"label": counts.votes(numeric, numbers)}, ids, None, names
-            )
-        if odd:
-            raise ambiguity.not_alike(odd, names)
-        if len(row) > 4 * (row.max() + 1) / 3 and item is None:
-            raise ValueError(
-                f"Each column is read as one annotator's answers, but many rows have the same "
-                f"{ids!r}. Name the right columns with `item=`, `annotator=` and `label=`, or "
-                "pass `format='wide'` if the later rows replace the earlier ones."
-            )
-        ambiguity.check_orientation(cells, row[cells.rows], named)
-    return shape
-
-
-def _transposed(frame: pd.DataFrame, who: Any, format: str) -> Shape:
-    names = [name for name in frame if name != who and column_key(name) not in NOBODY]
-    if not names:
-        raise no_column("label", frame.columns)
-    # Beside the answers may be the person's age, or the time. No item has such labels.
-    used = [set(mapped(cells, label_key)) - {""} for _, cells in frame[names].items()]
-    users = Counter(key for keys in used for key in keys)
-    odd = [
-        n
-        for n, keys in zip(frame[names], used, strict=True)
-        if len(keys) > 1 and all(users[k] == 1 for k in keys)
-    ]
-    if 0 < len(odd) <= len(names) / 4:
-        warnings.warn(
-            f"Left out {listed(odd)}: no other column has those values, so they are not answers.",
-            LabelWarning,
-            stacklevel=5,
-        )
-        names = [name for name in names if name not in odd]
-    cells = _cells(frame, who, names)
-    if format == "auto" and len(distinct_cells(cells.label)[1]) > max(5, len(cells.label) / 2):
-        raise no_column("item", frame.columns)
-    return _swapped(cells, who)
-
-
-def _swapped(cells: Columns, who: Any) -> Shape:
-    people = cells.item.take(cells.row_of_each())
-    swapped = Columns(cells.annotator, people, cells.label, None, cells.confidence)
-    return Shape("transposed", pd.DataFrame(), {"label": swapped}, "item", who)
-
-
-def _keyed(shape: Shape, format: str) -> Shape:
-    """Mappings from names to labels are the rows of a wide table, and may be misread as it may."""
-    cells = next(iter(shape.questions.values()))
-    if format == "transposed":
-        return _swapped(cells, shape.item)
-    if format in ("auto", "counts"):
-        row = distinct_cells(cells.item)[0] + 1
-        numeric, numbers = counts.numeric_cells(cells)
-        if format == "counts" or counts.are_counts(numeric, numbers, row[numeric.rows]):
-            shape.format, shape.questions = "counts", {"label": counts.votes(numeric, numbers)}
-        else:
-            ambiguity.check_orientation(cells, row, not shape.table.attrs.get("keyed"))
-    return shape
-
-
-def _lists(shape: Shape, certain: bool) -> Shape | None:
-    """An unnamed answer for each entry of a list. Unlike tags, these may repeat a class."""
-    questions = {}
-    for name, cells in shape.questions.items():
-        codes, distinct = distinct_cells(cells.label)
-        top = distinct[:2000].tolist()
-        mark = find_separator(top, refuse=False)
-        if certain and mark is None:
-            mark = next((m for m in ",;| " if any(m in text_of(cell) for cell in top)), None)
-        keys = [list(map(label_key, nested.as_list(cell, mark))) for cell in top]
-        twice = np.array([len(set(each) - {""}) < len(list(filter(None, each))) for each in keys])
-        several = np.array([len(each) > 1 for each in keys])
-        if not certain and (not twice.any() or twice.sum() < several.sum() / 20):
-            return None
-        lists = [*(choices(cell, mark) for cell in distinct.tolist()), []]
-        sizes = np.array(list(map(len, lists)))
-        own = sizes[codes]
-        at = np.repeat(sizes.cumsum()[codes] - own.cumsum(), own) + np.arange(own.sum())
-        labels = coded(at, [part for parts in lists for part in parts])
-        questions[name] = Columns(cells.item, None, labels, np.repeat(cells.row_of_each(), own))
-    return Shape("lists", shape.table, questions, shape.item, None, shape.answers)
 
 
 def _checked(

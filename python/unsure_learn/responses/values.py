@@ -62,9 +62,11 @@ def factorize(values: Any) -> tuple[Array, Array]:
             distinct = np.frombuffer(b"".join(coded.dictionary.to_pylist()), values.dtype)
             return np.array(coded.indices), distinct
     elif isinstance(values.dtype, pd.CategoricalDtype):
-        codes, used = pd.factorize((values := getattr(values, "array", values)).codes)
-        same = np.where(used < 0, -1, (used >= 0).cumsum() - 1).astype(np.int32)
-        return same[codes], np.asarray(values.categories)[used[used >= 0]]
+        values = getattr(values, "array", values)
+        used = np.zeros(len(values.categories) + 1, bool)
+        used[values.codes] = True
+        same = np.append(used[:-1].cumsum() - 1, -1).astype(np.int32)
+        return same.take(values.codes), np.asarray(values.categories)[used[:-1]]
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:
@@ -109,7 +111,7 @@ def mapped(column: Any, function: Callable[[Any], Any]) -> Array:
 def filled(column: Any) -> Array:
     """Whether each cell is more than a gap."""
     codes, distinct = distinct_cells(column)
-    return np.append(texts_of(distinct) != "", False)[codes]
+    return np.append(texts_of(distinct) != "", False).take(codes)
 
 
 def texts_of(values: Array) -> Array:
