@@ -1,5 +1,6 @@
 """The loop round a real Label Studio server, which `.ci/label-studio` starts."""
 
+import json
 import os
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from unsure_learn import read_responses
 from unsure_learn.cli import main
 
 pytestmark = [
@@ -114,3 +116,12 @@ def test_two_rounds_and_an_audit(server, run, kind, suffix):
     assert f"Accuracy:   {(labels.label == TRUTH)[sample].mean():.1%}" in printed
     assert "Sample:     60 of 1,000" in printed
     assert "Warning" not in printed
+
+    # Too small an error to promise, so every other item is to be checked.
+    audit = f"--gold gold.{suffix} --max-error 0.01 --features items.csv --out check.json"
+    run(f"evaluate run/labels.csv {audit}")
+    Path("check.json").write_text(json.dumps(json.loads(Path("check.json").read_text())[:10]))
+    checked = answer(server, project := new_project(server), "check.json")
+    export(server, project, kind, f"checked.{suffix}")
+    answers = read_responses(f"checked.{suffix}").to_frame()
+    assert dict(zip(answers["item"], answers.label, strict=True)) == TRUTH[checked].to_dict()

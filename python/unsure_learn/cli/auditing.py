@@ -98,7 +98,7 @@ def _figure(value: float, low: float, high: float) -> str:
 
 
 def say_promise(result: Evaluation, n_items: int, max_error: float) -> pd.DataFrame:
-    """Say which labels may be accepted, and give those that may not."""
+    """Say which labels may be accepted, and give the others as a batch to check."""
     threshold, doubtful = result.threshold(max_error), result.to_check(max_error)
     error, needed = f"{100 * max_error:g}%", smallest_sample(max_error)
     say()
@@ -113,4 +113,7 @@ def say_promise(result: Evaluation, n_items: int, max_error: float) -> pd.DataFr
         promise = f"with 95% confidence, at most {error} of {items} keep a wrong label"
         say(f"Promise:    {'none, as the sample is not fair' if result.fault else promise}")
     say(f"Check:      {counted(len(doubtful), 'item')} ({len(doubtful) / n_items:.1%})")
-    return doubtful
+    confidence = result.confidence[doubtful.index]
+    return doubtful[["item"]].assign(
+        kind="check", suggested=doubtful["label"], confidence=confidence
+    )

@@ -75,4 +75,4 @@ def evaluate(
             content = features and ItemStream(features, item, encoding).find(
                 doubtful["item"].to_numpy()
             )
-            write_batch(doubtful.rename(columns={"label": "suggested"}), content, out)
+            write_batch(doubtful, content, out)

@@ -29,6 +29,7 @@ def show_main_job(out: Path) -> None:
     write_csv(table, features)
 
     say("Radiologists rated 2,673 lung nodules as benign, malignant or unsure (LIDC-IDRI).")
+    say("The source names nobody, so the annotators r0 to r3 are each nodule's readers in turn.")
     say("\n1. What is true, and whom can you trust?")
     _run("fit", answers, "--features", features, "--out", out)
     say("\n2. What should you ask next?")

@@ -36,6 +36,7 @@ class Evaluation:
         support, then precision, recall and f1, each with `_low` and `_high`
     macro_f1 : the mean of the classes' F1
     size, unlabelled : the items in the sample, and those of them with an unsure or empty label
+    confidence : what `threshold` is compared with, for each row of the labels; NaN with no label
     fault : None, or the sign that the sample is not fair, of which `evaluate` has warned
     unanswered_only : whether the sample was drawn only from the items that no person answered
         The figures and the promise are then about those items alone.
@@ -68,7 +69,7 @@ class Evaluation:
         self.classes = class_table(truth, code[rows], classes)
         self.macro_f1 = float(self.classes["f1"].mean())
         # NaN is at least no threshold, so an item with no label or no confidence is never accepted.
-        self._confidence = np.where(code < 0, np.nan, confidence)
+        self.confidence = np.where(code < 0, np.nan, confidence)
         self._labels, self._rows, self._wrong = labels, rows, rows[~right]
 
     def __repr__(self) -> str:
@@ -86,12 +87,12 @@ class Evaluation:
         are calibrated. The result is infinite if the sample supports accepting nothing.
         """
         allowed = allowed_errors(self.size, max_error)
-        stated = self._confidence[~np.isnan(self._confidence)]
+        stated = self.confidence[~np.isnan(self.confidence)]
         if not len(stated):
             raise ValueError("A threshold needs the labels' confidence. Add a column 'confidence'.")
         if allowed < 0:
             return np.inf
-        wrong = self._confidence[self._wrong]
+        wrong = self.confidence[self._wrong]
         wrong = np.sort(wrong[~np.isnan(wrong)])[::-1]
         if len(wrong) <= allowed:
             return min(0.0, float(stated.min()))
@@ -104,10 +105,10 @@ class Evaluation:
 
         The items of the sample are left out, since their truth is known.
         """
-        doubtful = ~(self._confidence >= self.threshold(max_error))
+        doubtful = ~(self.confidence >= self.threshold(max_error))
         doubtful[self._rows] = False
         rows = np.flatnonzero(doubtful)
-        order = np.nan_to_num(self._confidence[rows], nan=-np.inf).argsort(kind="stable")
+        order = np.nan_to_num(self.confidence[rows], nan=-np.inf).argsort(kind="stable")
         return self._labels.iloc[rows[order]]
 
 
