@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    *("responses", "io", "optimize", "leur", "learners", "crowd", "evaluation", "features"),
+    *("responses", "io", "optimize", "leur", "evaluation", "learners", "crowd", "features"),
     *("models", "active", "project", "simulate", "datasets", "report", "web", "cli"),
 ]
 
@@ -44,7 +44,7 @@ def test_a_pipeline_loads_no_plotting_web_or_command_line_library_and_prints_not
 import sys
 import sklearn.base
 before = set(sys.modules)
-from unsure_learn import *
+from unsure_learn import LEUR, LEURNaive, LEURPC, CrowdClassifier, Session, evaluate, next_batch
 from unsure_learn.datasets import load_lidc
 X, y = load_lidc(return_X_y=True)
 for kind in LEUR, LEURNaive, LEURPC, CrowdClassifier:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 _Floats: TypeAlias = NDArray[np.float64]
 _Codes: TypeAlias = NDArray[np.int32]
 
-class Answers:
+class AnswerTable:
     def __init__(
         self,
         row: _Codes,
@@ -16,27 +16,28 @@ class Answers:
         n_annotators: int,
         n_codes: int,
     ) -> None: ...
-    def counts(self, states: _Floats) -> _Floats: ...
+    def counts(self, states: _Floats, weights: _Floats) -> _Floats: ...
     def sums(self, table: _Floats) -> _Floats: ...
 
-class Pooled:
+class Records:
     def __init__(
         self,
-        answers: Answers,
+        answers: AnswerTable,
         states: _Floats,
+        weights: _Floats,
         counts: _Floats,
-        shared: _Floats,
-        care: _Floats,
-        habit: _Floats,
+        *,
+        crowd: _Floats,
+        mix: _Floats,
+        skill: float,
+        lead: _Floats,
+        room: _Floats,
         strength: float,
-        own: float,
     ) -> None: ...
-    def log_likelihood(self) -> _Floats: ...
-    def judge(self, states: _Floats, confusion: _Floats) -> tuple[_Floats, _Codes]: ...
+    def guesses(self) -> _Floats: ...
+    def log_posterior(self) -> _Floats: ...
+    def judge(self, states: _Floats, values: _Floats) -> tuple[_Floats, _Codes]: ...
 
-def split_counts(
-    counts: _Floats, shared: _Floats, care: _Floats, habit: _Floats
-) -> tuple[_Floats, _Floats]: ...
 def posterior(
     prior: _Floats, tie: float, likelihood: _Floats
 ) -> tuple[_Floats, _Floats, _Floats]: ...

@@ -1,7 +1,7 @@
 """The passes of EM over answers and items.
 
-An item is in one of S hidden states: its K classes and, optionally, a last one, ambiguous. An answer
-has one of C codes. Tables over annotators are J x C x S, so that an answer reads one short line.
+An item is in one of S hidden states, which are its classes, and an answer has one of C codes. Tables
+over annotators are J x C x S, so that an answer reads one short line.
 """
 
 from libc.math cimport fabs, log, sqrt
@@ -12,7 +12,7 @@ from unsure_core._simd cimport prefetch_line
 import numpy as np
 
 
-cdef class Answers:
+cdef class AnswerTable:
     """Answers as three parallel arrays, and the sums over them."""
 
     cdef const int32_t[::1] row, annotator, code
@@ -25,20 +25,22 @@ cdef class Answers:
             if len(part) != len(row) or len(part) and not 0 <= part.min() <= part.max() < size:
                 raise ValueError("an answer is out of range")
 
-    def counts(self, const double[:, ::1] states):
+    def counts(self, const double[:, ::1] states, const double[::1] weights):
         """How often each annotator is expected to have given each code in each state."""
         cdef Py_ssize_t a, s, width = states.shape[1]
         cdef const double* source
         cdef double* line
-        if states.shape[0] != self.n_items:
+        cdef double weight
+        if not states.shape[0] == weights.shape[0] == self.n_items:
             raise ValueError("shapes do not match")
         table = np.zeros((self.n_annotators, self.n_codes, width))
         cdef double[:, :, ::1] out = table
         with nogil:
             for a in range(self.row.shape[0]):
                 source, line = &states[self.row[a], 0], &out[self.annotator[a], self.code[a], 0]
+                weight = weights[self.row[a]]
                 for s in range(width):
-                    line[s] += source[s]
+                    line[s] += weight * source[s]
         return table
 
     def sums(self, const double[:, :, ::1] table):
@@ -58,125 +60,140 @@ cdef class Answers:
         return sums
 
 
-cdef class Pooled:
-    """Confusions in which each annotator's counts are shrunk towards a guess at that annotator.
+cdef class Records:
+    """Weighs each answer by its author's record on the other items.
 
-    The guess, which weighs as `strength` answers, is care · shared[code, state] + habit[code].
-    The share `own` of an item's part in the counts is left out when its answers are weighed.
+    `counts` are of `states`, each item's times its weight. For an answer c by annotator j, the
+    precision Q(s) is their counts of the states behind c, shrunk towards a guess that weighs as
+    `strength` answers. The guess starts from `crowd[c]`. It moves by j's `lead` in hits over the
+    crowd, divided by the `room` for one: towards c if that is positive, and else towards `mix`.
+
+    The answer's factor is Q / m, with m the mix of states that j was dealt. The geometric mean of an
+    item's m is its prior, so an item with one answer gets Q itself.
     """
 
-    cdef Answers answers
+    cdef AnswerTable answers
     cdef const double[:, :, ::1] counts
-    cdef const double[:, ::1] states, totals, shared, habit
-    cdef const double[::1] care
-    cdef double strength, own
+    cdef const double[:, ::1] states, crowd, by_code, by_state
+    cdef const double[::1] weights, mix, lead, room, sizes
+    cdef double strength, skill
     cdef Py_ssize_t width
 
-    def __init__(self, Answers answers, states, counts, shared, care, habit, strength, own):
-        self.answers, self.states, self.counts = answers, states, counts
-        self.totals, self.width = np.einsum("jcs->js", counts), states.shape[1]
-        self.shared, self.care, self.habit = shared, care, habit
-        self.strength, self.own = strength, own
+    def __init__(
+        self, AnswerTable answers, states, weights, counts, *, crowd, mix, skill, lead, room, strength
+    ):
+        self.answers, self.states, self.weights, self.counts = answers, states, weights, counts
+        self.crowd, self.mix, self.skill, self.strength = crowd, mix, skill, strength
+        self.lead, self.room, self.width = lead, room, len(mix)
+        self.by_code = by_code = np.einsum("jcs->jc", counts)
+        self.by_state, self.sizes = np.einsum("jcs->js", counts), by_code.sum(axis=1)
 
-    cdef inline void weigh(self, Py_ssize_t a, double* out) noexcept nogil:
-        """Multiply `out` by the probability of answer a in each state."""
-        cdef Py_ssize_t s, j = self.answers.annotator[a], c = self.answers.code[a]
-        cdef const double* state = &self.states[self.answers.row[a], 0]
+    cdef inline void guess(
+        self, Py_ssize_t j, Py_ssize_t c, double own, double hit, double scale, double* out
+    ) noexcept nogil:
+        """`scale` times the guess, without an answer of weight `own` that was right by `hit`."""
+        cdef Py_ssize_t s
+        cdef const double* crowd = &self.crowd[c, 0]
+        cdef const double* mix = &self.mix[0]
+        cdef double lead = (self.lead[j] - own * (hit - crowd[c])) / (self.room[j] - own * (1 - self.mix[c]))
+        cdef double up = min(max(lead / (1 - self.skill), 0), 0.999)
+        cdef double down = min(max(-lead / self.skill, 0), 1)
+        cdef double usual = scale * (1 - up - down), blind = scale * down
+        for s in range(self.width):
+            out[s] = usual * crowd[s] + blind * mix[s]
+        out[c] += scale * up
+
+    cdef inline void weigh(self, Py_ssize_t a, double* precision, double* dealt) noexcept nogil:
+        """Q and m of answer a."""
+        cdef Py_ssize_t s, i = self.answers.row[a], j = self.answers.annotator[a], c = self.answers.code[a]
+        cdef const double* state = &self.states[i, 0]
         cdef const double* count = &self.counts[j, c, 0]
-        cdef const double* total = &self.totals[j, 0]
-        cdef const double* shared = &self.shared[c, 0]
-        cdef double care = self.strength * self.care[j], habit = self.strength * self.habit[j, c]
-        cdef double own = self.own, strength = self.strength
+        cdef const double* total = &self.by_state[j, 0]
+        cdef double own = self.weights[i], strength = self.strength
+        cdef double per_code = 1 / (self.by_code[j, c] - own + strength)
+        cdef double per_answer = 1 / (self.sizes[j] - own + strength)
+        self.guess(j, c, own, state[c], strength, precision)
         # With thousands of annotators, the tables do not fit in the cache.
         cdef Py_ssize_t soon = min(a + 8, self.answers.row.shape[0] - 1)
         j, c = self.answers.annotator[soon], self.answers.code[soon]
         prefetch_line(&self.counts[j, c, 0])
-        prefetch_line(&self.totals[j, 0])
-        prefetch_line(&self.habit[j, c])
+        prefetch_line(&self.by_state[j, 0])
         for s in range(self.width):
-            out[s] *= (max(count[s] - own * state[s], 0) + care * shared[s] + habit) / (
-                total[s] - own * state[s] + strength
-            )
+            precision[s] = (precision[s] + max(count[s] - own * state[s], 0)) * per_code
+            dealt[s] = (strength * self.mix[s] + max(total[s] - own * state[s], 0)) * per_answer
 
-    def log_likelihood(self):
-        """The log-probability of each item's answers in each state."""
+    def guesses(self):
+        """Every annotator's guess, J x C x S."""
+        cdef Py_ssize_t j, c
+        table = np.empty_like(self.counts)
+        cdef double[:, :, ::1] out = table
+        for j in range(out.shape[0]):
+            for c in range(out.shape[1]):
+                self.guess(j, c, 0, 0, 1, &out[j, c, 0])
+        return table
+
+    def log_posterior(self):
+        """Each item's states given its answers alone, up to a constant; 0 without answers."""
         cdef const int32_t[::1] row = self.answers.row
-        cdef Py_ssize_t a, s, n = row.shape[0], factors = 0
-        sums = np.zeros((self.answers.n_items, self.width))
-        cdef double[:, ::1] out = sums
-        cdef double[::1] product = np.ones(self.width)
+        cdef Py_ssize_t a, s, end = 0, size = 0, n = row.shape[0], width = self.width
+        sums = np.zeros((self.answers.n_items, width))
+        cdef double[:, ::1] out = sums, work = np.ones((4, width))
+        cdef double* precision = &work[0, 0]
+        cdef double* dealt = &work[1, 0]
+        cdef double* above = &work[2, 0]
+        cdef double* below = &work[3, 0]
+        cdef double power = 0
         with nogil:
             for a in range(n):
-                self.weigh(a, &product[0])
-                # Sixteen factors cannot underflow, and share one logarithm.
-                factors += 1
-                if factors == 16 or a + 1 == n or row[a + 1] != row[a]:
-                    factors = 0
-                    for s in range(self.width):
-                        out[row[a], s] += log(product[s])
-                        product[s] = 1
+                if a == end:
+                    while end < n and row[end] == row[a]:
+                        end += 1
+                    power = 1 - 1.0 / (end - a)
+                self.weigh(a, precision, dealt)
+                for s in range(width):
+                    above[s] *= precision[s]
+                    below[s] *= dealt[s]
+                # Eight factors cannot underflow, and share their logarithms.
+                size += 1
+                if size == 8 or a + 1 == end:
+                    size = 0
+                    for s in range(width):
+                        out[row[a], s] += log(above[s]) - power * log(below[s])
+                        above[s] = below[s] = 1
         return sums
 
-    cdef inline void take_out(self, Py_ssize_t a, const double* state, double* out) noexcept nogil:
-        """An item's posterior without answer a."""
-        cdef Py_ssize_t s
-        cdef double total = 0
-        for s in range(self.width):
-            out[s] = 1
-        self.weigh(a, out)
-        for s in range(self.width):
-            out[s] = state[s] / out[s]
-            total += out[s]
-        total = 1 / total
-        for s in range(self.width):
-            out[s] *= total
+    def judge(self, const double[:, ::1] states, const double[:, ::1] values):
+        """Take each answer out of its item's posterior, `states`.
 
-    def judge(self, const double[:, ::1] states, const double[:, ::1] confusion):
-        """Take each answer out of its item's posterior.
-
-        Returns the probability then of its code under `confusion`, C x S, and the likeliest state.
+        Returns the mean then of its code's line of `values`, C x S, and the likeliest state.
         """
-        cdef Py_ssize_t a, s, best, n = self.answers.row.shape[0]
+        cdef const int32_t[::1] row = self.answers.row
+        cdef Py_ssize_t a, s, best, n = row.shape[0]
         cdef const double* line
-        cdef double total
-        if states.shape[0] != self.answers.n_items or not states.shape[1] == confusion.shape[1] == self.width:
+        cdef const double* base
+        cdef double total, mean
+        if states.shape[0] != self.answers.n_items or not states.shape[1] == values.shape[1] == self.width:
             raise ValueError("shapes do not match")
-        support, suggested = np.empty(n), np.empty(n, np.int32)
-        cdef double[::1] support_out = support, others = np.empty(self.width)
+        means, suggested = np.empty(n), np.empty(n, np.int32)
+        cdef double[::1] means_out = means, others = np.empty(self.width), dealt = np.empty(self.width)
         cdef int32_t[::1] suggested_out = suggested
         with nogil:
             for a in range(n):
-                self.take_out(a, &states[self.answers.row[a], 0], &others[0])
-                total, best, line = 0, 0, &confusion[self.answers.code[a], 0]
+                self.weigh(a, &others[0], &dealt[0])
+                # A lone answer takes its author's mix with it.
+                base = &self.mix[0]
+                if a and row[a - 1] == row[a] or a + 1 < n and row[a + 1] == row[a]:
+                    base = &dealt[0]
                 for s in range(self.width):
-                    total += others[s] * line[s]
+                    others[s] = states[row[a], s] * base[s] / others[s]
+                total, mean, best, line = 0, 0, 0, &values[self.answers.code[a], 0]
+                for s in range(self.width):
+                    total += others[s]
+                    mean += others[s] * line[s]
                     if others[s] > others[best]:
                         best = s
-                support_out[a], suggested_out[a] = total, best
-        return support, suggested
-
-
-def split_counts(
-    const double[:, :, ::1] counts, const double[:, ::1] shared, const double[::1] care,
-    const double[:, ::1] habit,
-):
-    """Divide the counts between the two terms of Pooled's guess.
-
-    Returns those given with care, C x S, and those given from habit, J x C.
-    """
-    cdef Py_ssize_t j, c, s
-    cdef double part
-    careful, habitual = np.zeros_like(shared), np.zeros_like(habit)
-    cdef double[:, ::1] careful_out = careful, habitual_out = habitual
-    with nogil:
-        for j in range(counts.shape[0]):
-            for c in range(counts.shape[1]):
-                for s in range(counts.shape[2]):
-                    if counts[j, c, s] > 0:
-                        part = counts[j, c, s] / (care[j] * shared[c, s] + habit[j, c])
-                        careful_out[c, s] += part * care[j] * shared[c, s]
-                        habitual_out[j, c] += part * habit[j, c]
-    return careful, habitual
+                means_out[a], suggested_out[a] = mean / total, best
+        return means, suggested
 
 
 def posterior(const double[:, ::1] prior, double tie, const double[:, ::1] likelihood):

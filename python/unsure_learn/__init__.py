@@ -10,25 +10,36 @@ _HOMES = {
     "UNSURE": "responses",
     "Responses": "responses",
     "make_scorer": "responses",
+    "read_questions": "io",
     "read_responses": "io",
     "LEUR": "leur",
     "LEURNaive": "leur",
     "LEURPC": "leur",
     "expand_unsure": "leur",
     "CrowdClassifier": "crowd",
+    "evaluate": "evaluation",
     "Session": "active",
+    "next_batch": "active",
+    "Project": "project",
 }
-_SUBPACKAGES = ("active", "crowd", "datasets", "features", "models", "report", "simulate")
+_SUBPACKAGES = (
+    *("active", "crowd", "datasets", "evaluation", "features", "io", "models", "project"),
+    *("report", "simulate"),
+)
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from unsure_learn.active import Session as Session
+    from unsure_learn.active import next_batch as next_batch
     from unsure_learn.crowd import CrowdClassifier as CrowdClassifier
+    from unsure_learn.evaluation import evaluate as evaluate
+    from unsure_learn.io import read_questions as read_questions
     from unsure_learn.io import read_responses as read_responses
     from unsure_learn.leur import LEUR as LEUR
     from unsure_learn.leur import LEURPC as LEURPC
     from unsure_learn.leur import LEURNaive as LEURNaive
     from unsure_learn.leur import expand_unsure as expand_unsure
+    from unsure_learn.project import Project as Project
     from unsure_learn.responses import UNSURE as UNSURE
     from unsure_learn.responses import Responses as Responses
     from unsure_learn.responses import make_scorer as make_scorer

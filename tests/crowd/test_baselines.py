@@ -26,8 +26,15 @@ def test_majority_vote_by_hand():
     table = [["a", "a", "b"], ["b", UNSURE, UNSURE], ["a", "b", None], [UNSURE, None, None]]
     consensus = MajorityVote().fit(np.array([*table, [None] * 3], object)).consensus_
     assert consensus["item"].tolist() == [0, 1, 2, 3]
-    assert consensus["label"].tolist() == ["a", "b", "a", None]
+    assert consensus["label"][[0, 1, 3]].tolist() == ["a", "b", None]
     np.testing.assert_allclose(consensus["confidence"], [2 / 3, 1, 0.5, np.nan])
+
+
+def test_ties_favour_no_class_and_no_order_of_the_rows():
+    y = Responses.from_array([["a", "c", "d"]] * 900 + [["b"] * 3])
+    labels = MajorityVote().fit(y).consensus_["label"]
+    assert labels[:900].value_counts().to_dict() == pytest.approx(dict.fromkeys("acd", 300), abs=45)
+    assert MajorityVote().fit(y[::-1]).consensus_["label"].tolist() == labels[::-1].tolist()
 
 
 @pytest.mark.parametrize("rounds", [1, 2, 7])

@@ -1,12 +1,13 @@
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 import pytest
 from scipy.special import softmax
 
-from unsure_core._em import Answers, Pooled, posterior
-from unsure_learn.crowd.annotators import Annotators, PooledAnnotators
-from unsure_learn.crowd.em import class_shares, run_em
+from unsure_core._em import AnswerTable, Records, posterior
+from unsure_learn.crowd.annotators import Annotators, Expectation, PooledAnnotators
+from unsure_learn.crowd.em import run_em
 
 
 def test_posterior_matches_a_sum_over_every_pair():
@@ -23,23 +24,30 @@ def test_posterior_matches_a_sum_over_every_pair():
     np.testing.assert_allclose(targets, expected[:, :4] + expected[:, 4:] @ halves)
 
 
-@pytest.mark.parametrize("own", [0.0, 1.0])
-def test_pooled_kernels_match_numpy(crowd, own):
-    y, rng = crowd(n=20, people=40, each=37).y, np.random.default_rng(1)
-    states, shared, care, habit = (rng.random(s) for s in [(20, 3), (4, 3), 40, (40, 4)])
-    answers = Answers(y.row, y.annotator, y.code, 20, 40, 4)
-    counts = np.zeros((40, 4, 3))
-    np.add.at(counts, (y.annotator, y.code), states[y.row])
-    np.testing.assert_allclose(answers.counts(states), counts)
+@pytest.mark.parametrize("each", [1, 19])
+def test_records_match_numpy(crowd, each):
+    y, rng = crowd(n=60, people=20, each=each).y, np.random.default_rng(1)
+    states, usual, mix = (rng.dirichlet(np.ones(3), size) for size in (60, 3, None))
+    weights, lead, room = rng.random(60), rng.normal(size=20), 3 + rng.random(20)
+    answers = AnswerTable(y.row, y.annotator, y.code, 60, 20, 3)
+    own, counts = (weights[:, None] * states)[y.row], np.zeros((20, 3, 3))
+    np.add.at(counts, (y.annotator, y.code), own)
+    np.testing.assert_allclose(answers.counts(states, weights), counts)
 
-    guess = care[:, None, None] * shared + habit[..., None]
-    factors = (counts + 5 * guess)[y.annotator, y.code] - own * states[y.row]
-    factors /= counts.sum(axis=1)[y.annotator] + 5 - own * states[y.row]
-    logs = np.log(factors).reshape(20, 37, 3).sum(axis=1)
-    pooled = Pooled(answers, states, counts, shared, care, habit, 5, own)
-    np.testing.assert_allclose(pooled.log_likelihood(), logs)
-    others = softmax(logs[y.row] - np.log(factors), axis=1)
-    support, suggested = pooled.judge(softmax(logs, axis=1), np.eye(4, 3))
+    weight, hit = weights[y.row], states[y.row, y.code] - usual[y.code, y.code]
+    ahead = (lead[y.annotator] - weight * hit) / (room[y.annotator] - weight * (1 - mix[y.code]))
+    up, down = (ahead / 0.4).clip(0, 0.999)[:, None], (-ahead / 0.6).clip(0, 1)[:, None]
+    guess = (1 - up - down) * usual[y.code] + up * np.eye(3)[y.code] + down * mix
+    precision = counts[y.annotator, y.code] - own + 5 * guess
+    dealt = counts.sum(axis=1)[y.annotator] - own + 5 * mix
+    precision, dealt = (part / part.sum(axis=1, keepdims=True) for part in (precision, dealt))
+    logs = (np.log(precision / dealt) + np.log(dealt) / each).reshape(60, each, 3).sum(axis=1)
+    options = {"crowd": usual, "mix": mix, "skill": 0.6, "lead": lead, "room": room, "strength": 5}
+    records = Records(answers, states, weights, counts, **options)
+    np.testing.assert_allclose(records.log_posterior(), logs)
+
+    others = softmax(logs[y.row] - np.log(precision / (dealt if each > 1 else mix)), axis=1)
+    support, suggested = records.judge(softmax(logs, axis=1), np.eye(3))
     np.testing.assert_allclose(support, others[np.arange(len(others)), y.code])
     np.testing.assert_array_equal(suggested, others.argmax(axis=1))
 
@@ -47,25 +55,23 @@ def test_pooled_kernels_match_numpy(crowd, own):
 def test_answers_out_of_range_are_refused():
     codes = np.array([0, 5], np.int32)
     with pytest.raises(ValueError, match="out of range"):
-        Answers(codes, codes, codes, 6, 6, 5)
+        AnswerTable(codes, codes, codes, 6, 6, 5)
 
 
 def test_each_round_raises_the_likelihood(crowd):
     y = crowd().y
-    annotators, belief, history = Annotators(y), None, []
+    annotators, proba, history = Annotators(y, np.full(400, -1)), None, []
     for _ in range(10):
-        before, belief = belief, run_em(annotators, start=belief, max_iter=1)
-        if before:
-            factors = annotators.confusions()[y.annotator, :, y.code].reshape(400, 3, 3)
-            prior = class_shares(before, before.states).proba[0]
-            history.append(np.log(factors.prod(axis=1) @ prior).sum())
+        proba = run_em(annotators, start=proba, max_iter=1)[0]
+        factors = annotators.confusions()[y.annotator, :, y.code].reshape(400, 3, 3)
+        history.append(np.log(factors.prod(axis=1) @ annotators.shares).sum())
     assert (np.diff(history) > 0).all()
 
 
-@pytest.mark.parametrize("model", [Annotators, PooledAnnotators])
+@pytest.mark.parametrize("model", [Annotators, partial(PooledAnnotators, expected=Expectation())])
 def test_confusions_are_recovered(crowd, model):
     data = crowd(n=3000, each=5)
-    annotators = model(data.y)
+    annotators = model(data.y, np.full(3000, -1))
     run_em(annotators)
-    found = np.einsum("jkk->j", annotators.confusions()[..., :3]) / 3
+    found = np.einsum("jkk->j", annotators.confusions()) / 3
     np.testing.assert_allclose(found, data.accuracy, atol=0.04)

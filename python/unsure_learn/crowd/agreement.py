@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, check_scalar
 
 from unsure_learn._typing import Array, Floats, Ints
-from unsure_learn.crowd.tables import Z_95
+from unsure_learn.evaluation.intervals import Z_95
 from unsure_learn.optimize.folds import assign_folds, row_groups
 from unsure_learn.optimize.matrix import check_features
 from unsure_learn.responses import Responses, as_responses, class_codes

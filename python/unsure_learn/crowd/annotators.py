@@ -1,189 +1,234 @@
-"""The one annotator model: a confusion matrix for each person, alone or pooled with the crowd."""
+"""The annotator models: Dawid and Skene's, and the pooled one behind `CrowdClassifier`."""
+
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from unsure_core._em import Answers, Pooled, split_counts
+from unsure_core._em import AnswerTable, Records
 from unsure_core._softmax import softmax
 from unsure_learn._typing import Floats, Ints
 from unsure_learn.responses import Responses
 
-#: Beta prior of the share of answers that a person gives with care: its mean and its weight.
-CARE, CARE_WEIGHT = 0.85, 4.0
-#: The crowd's frequencies of labels weigh this many answers in a person's habit.
-HABIT_WEIGHT = 2.0
-#: A person's care and habit weigh this many answers in each row of their confusion matrix.
-STRENGTH = 6.0
-#: Prior odds that a person attends at all.
+#: The expected skill weighs this many answers in the crowd's, and the crowd's in a person's.
+SKILL_WEIGHT = 4.0
+#: What a skill suggests weighs this many answers in each row of a person's counts.
+STRENGTH = 10.0
+#: The correlation of mistakes on one item: m answers count as m / (1 + CORRELATION · (m - 1)).
+CORRELATION = 0.15
+#: Prior odds that a person attends to the items at all.
 ATTENTIVE = 20.0
-#: Prior of the crowd's careful answers: the share that name the state, and its weight. It is
-#: hopeful, so that answers which nothing can check are taken at their word.
-RIGHT, RIGHT_WEIGHT = 0.9, 8.0
 #: All the confusion matrices together hold at most this many values, of 8 bytes.
 MAX_CONFUSIONS = 150_000_000
+
+
+class Expectation(NamedTuple):
+    """What is expected of a crowd before any of its answers are checked.
+
+    `skill` is 1 for always right and 0 for guessing. `likeness` says how much more often than by
+    chance each two classes are confused.
+    """
+
+    skill: float = 0.9
+    likeness: Floats | float = 1.0
 
 
 class Annotators:
     """Dawid and Skene's model (1979): each confusion matrix is estimated by maximum likelihood.
 
-    `gold` holds each row's class, or -1. With `ambiguous`, items have one more state after the
-    classes, for which the expected answer is unsure.
+    `gold` holds each row's class, or -1. Unsure answers say nothing of the class.
     """
 
-    def __init__(self, y: Responses, gold: Ints | None = None, *, ambiguous: bool = False) -> None:
+    def __init__(self, y: Responses, gold: Ints) -> None:
         self.n_classes, self._n_people = len(y.classes), len(y.annotators)
-        self.n_states = self.n_classes + ambiguous
-        self.votes = y.counts()
-        self._answers = Answers(
-            y.row, y.annotator, y.code, len(y), self._n_people, self.n_classes + 1
+        self.votes = y.counts()[:, :-1]
+        self._sure = sure = y.select(y.code < self.n_classes)
+        self._answers = AnswerTable(
+            sure.row, sure.annotator, sure.code, len(y), self._n_people, self.n_classes
         )
-        gold = np.empty(0, np.intp) if gold is None else gold
+        self._weights = np.ones(len(y))
         self._gold_rows = np.flatnonzero(gold >= 0)
-        self._gold = np.eye(self.n_states)[gold[self._gold_rows]]
+        self._gold = np.eye(self.n_classes)[gold[self._gold_rows]]
 
-    def vote(self, doubt: float = 1e-12) -> Floats:
-        """Each item's states by its shares of the votes, and `doubt` more votes spread evenly."""
-        states = self.votes[:, : self.n_states] + doubt / self.n_states
-        states /= (states @ np.ones(self.n_states))[:, None]
-        states[self._gold_rows] = self._gold
-        return states
+    def vote(self, smoothing: float = 1e-12) -> Floats:
+        """Each item's shares of the votes, with `smoothing` more votes spread evenly."""
+        proba = _shrunk(self.votes, 1 / self.n_classes, smoothing)
+        proba[self._gold_rows] = self._gold
+        return proba
 
     def first_guess(self) -> Floats:
-        """The states that EM starts from."""
+        """The probabilities that EM starts from."""
         return self.vote()
 
-    def update(self, states: Floats) -> None:
-        """The M-step, from each item's probabilities of the states."""
+    def update(self, proba: Floats) -> None:
+        """The M-step, from each item's probabilities of the classes."""
         if self._n_people * self.n_classes**2 > MAX_CONFUSIONS:
             raise ValueError(
                 f"{self._n_people:,} annotators and {self.n_classes:,} classes are too many: "
                 f"annotators x classes x classes must be at most {MAX_CONFUSIONS:,}. Leave the "
                 "least active annotators unnamed, merge classes, or use MajorityVote."
             )
-        self._counts = self._answers.counts(states)
+        self._counts = self._answers.counts(proba, self._weights)
+        #: The classes' shares, which are every item's prior where there are no features.
+        self.shares = _shrunk(np.ones(len(proba)) @ proba, 1 / self.n_classes, 1e-10)
 
     def likelihood(self) -> Floats:
-        """How likely each item's answers and gold label are in each state, scaled to sum to 1."""
-        likelihood = softmax(self._log_likelihood())
+        """How likely each item's answers and gold label are in each class, up to a factor."""
+        likelihood = softmax(self._answers.sums(np.log(self._table())))
         likelihood[self._gold_rows] = self._gold
         return likelihood
 
     def confusions(self) -> Floats:
-        """P(answer | state): annotators x states x answers, with unsure as the last answer."""
+        """P(answer | class) among the sure answers: annotators x classes x answers."""
         return self._table().transpose(0, 2, 1)
-
-    def _log_likelihood(self) -> Floats:
-        return self._answers.sums(np.log(self._table()))
 
     def _table(self) -> Floats:
         # The floor keeps every answer possible; labels that a person never gave get far less.
-        given = self._counts @ np.ones((self.n_states, 1)) > 0
+        given = self._counts @ np.ones((self.n_classes, 1)) > 0
         table = np.maximum(self._counts, np.where(given, 1e-10, 1e-30))
         table /= np.einsum("jcs->js", table)[:, None]
         return table
 
 
 class PooledAnnotators(Annotators):
-    """Confusion matrices that borrow from the crowd as far as a person's own answers fall short.
+    """What each person's answers turn out to mean, judged only where other evidence can tell.
 
-    A person answers with care, and then errs as the crowd does, or else from a habit that ignores
-    the item. That mixture, which a few answers are enough to estimate, is the mean of a Dirichlet
-    prior on each row of their matrix. With `held_out`, an item's answers are weighed by what the
-    other items say of their authors, so that no answer vouches for itself.
+    Dawid and Skene estimate P(answer | class), and so read a person's label frequencies as their
+    habits, though these depend as much on the items that they were dealt. This model estimates
+    the precision P(class | answer), about which an answer with nothing to check it says nothing.
+    A person's precision is shrunk towards what their skill suggests, and their skill towards the
+    crowd's. No answer vouches for itself: see `Records`.
     """
 
-    def __init__(
-        self,
-        y: Responses,
-        gold: Ints | None = None,
-        *,
-        ambiguous: bool = False,
-        held_out: bool = True,
-    ) -> None:
-        super().__init__(y, gold, ambiguous=ambiguous)
-        self._held_out = held_out
-        totals = np.bincount(y.code, minlength=self.n_classes + 1) + 0.1
-        self._frequencies = totals / totals.sum()
-        self._expected = (
-            RIGHT * np.eye(len(totals), self.n_states) + (1 - RIGHT) * self._frequencies[:, None]
-        )
-        self._shared = self._expected
-        self._care = np.full(len(y.annotators), CARE)
-        self._habit = np.outer(1 - self._care, self._frequencies)
-        self._pooled: Pooled | None = None
+    def __init__(self, y: Responses, gold: Ints, expected: Expectation) -> None:
+        super().__init__(y, gold)
+        self._expected = expected
+        self._n_answers = np.bincount(y.annotator, minlength=self._n_people)
+        self._given = self._answers.counts(np.ones((len(y), 1)), self._weights)[..., 0]
+        self._n_votes = self.votes @ np.ones(self.n_classes)
+        self._checked = (self._n_votes > 1) | (gold >= 0)
+        self._weights, self._has_prior = self._checked.astype(np.float64), False
+        #: The items with neither a sure answer nor a gold label.
+        self.blank = (self._n_votes == 0) & (gold < 0)
 
-        unsure = self._frequencies[-1]
-        any_class = np.append(np.full(self.n_classes, (1 - unsure) / self.n_classes), unsure)
-        self._routines = 0.98 * np.vstack([any_class, np.eye(len(totals))]) + 0.02 / len(totals)
-        given = self._answers.counts(np.ones((len(y), 1)))[..., 0]
-        self._people, self._evidence = y.annotator, given @ np.log(self._routines).T
-        self._kind_prior = np.r_[ATTENTIVE, 0.5, np.full(len(totals), 0.5 / len(totals))]
-        self._kind_counts = self._kind_prior
+    def check_by(self, prior: Floats) -> None:
+        """Let lone answers count in their authors' records as far as a held-out prior has skill.
+
+        That is the share of the variance in the votes which it explains.
+        """
+        voted = self._n_votes > 0
+        prior, votes = prior[voted], self.votes[voted] / self._n_votes[voted, None]
+        mean = np.full(len(votes), 1 / max(len(votes), 1))
+        prior, votes = prior - mean @ prior, votes - mean @ votes
+        skill = max(np.vdot(prior, votes), 0) ** 2
+        skill /= np.vdot(prior, prior) * np.vdot(votes, votes) + 1e-12
+        self._weights, self._has_prior = np.where(self._checked, 1.0, skill), True
 
     def first_guess(self) -> Floats:
         """The vote; with gold, one weighted by gold answers alone, as the majority may be wrong."""
-        if not len(self._gold_rows):
-            return self.vote(0.01)
-        states = np.zeros((len(self.votes), self.n_states))
-        states[self._gold_rows] = self._gold
-        self._pooled = None
-        self.update(states)
-        states, self._pooled = self.likelihood(), None
-        return states
+        proba = self.vote(0.01)
+        if len(self._gold_rows):
+            weights, self._weights = self._weights, np.zeros(len(proba))
+            self._weights[self._gold_rows] = 1
+            self.update(proba)
+            proba, self._weights = self.likelihood() * self.shares, weights
+        return proba
 
-    def update(self, states: Floats) -> None:
-        super().update(states)
-        ones = np.ones(len(self._frequencies))
-        sizes = self._counts.reshape(len(self._counts), -1).sum(axis=1)
-        attentive, routine = self._kinds(states)
-        #: For each person, the probability that they do not attend to the items.
-        self.careless = 1 - attentive
-        for _ in range(2):
-            careful, habitual = split_counts(self._counts, self._shared, self._care, self._habit)
-            careful += RIGHT_WEIGHT * self._expected
-            self._shared = careful / (ones @ careful)
-            self._care = (sizes - habitual @ ones + CARE_WEIGHT * CARE * attentive) / (
-                sizes + CARE_WEIGHT
-            )
-            self._care = self._care.clip(1e-6)
-            habitual += HABIT_WEIGHT * np.outer(attentive, self._frequencies)
-            habitual += CARE_WEIGHT * routine
-            self._habit = habitual * ((1 - self._care) / (habitual @ ones))[:, None]
-        guess = (self._shared, self._care, self._habit, STRENGTH)
-        self._pooled = Pooled(self._answers, states, self._counts, *guess, float(self._held_out))
+    def update(self, proba: Floats) -> None:
+        super().update(proba)
+        k, counts = self.n_classes, self._counts
+        totals, given = counts.sum(axis=0), np.einsum("jcs->jc", counts)
+        overall = _shrunk(len(proba) * self.shares, 1 / k, 1)
+        self._mix = mix = _shrunk(totals.sum(axis=0), overall, STRENGTH)
+        # Skill is the hits above chance, as a share of the room for such hits.
+        room = given @ (1 - mix)
+        hits = totals.trace() - given.sum() + room.sum()
+        skill = (hits + SKILL_WEIGHT * self._expected.skill) / (room.sum() + SKILL_WEIGHT)
+        skill = float(np.clip(skill, 0.01, 0.9999))
+        right = skill + (1 - skill) * mix
+        wrong = mix * self._expected.likeness * (1 - np.eye(k))
+        wrong *= ((1 - right) / wrong.sum(axis=1))[:, None]
+        self._crowd = _shrunk(totals, np.diag(right) + wrong, STRENGTH * k / 2)
+        self._records = Records(
+            self._answers,
+            proba,
+            self._weights,
+            counts,
+            crowd=self._crowd,
+            mix=mix,
+            skill=skill,
+            lead=np.einsum("jkk->j", counts) - given @ self._crowd.diagonal(),
+            room=room + SKILL_WEIGHT * (1 - mix @ mix),
+            strength=STRENGTH,
+        )
 
-    def _kinds(self, states: Floats) -> tuple[Floats, Floats]:
-        """The probability that each person attends at all, and their answers' if they do not.
+    def likelihood(self) -> Floats:
+        """Each item's classes given its answers alone, over their mean, which becomes `shares`.
 
-        Those who never attend give one label or any label. Four equal answers say far more about
-        that than about the share of single answers that are careless.
+        Features with no skill then predict those shares, and change nothing. Beside a prior, the
+        answers to one item are discounted, as they err together; `independent` is without that.
         """
-        n_people = self._n_people
-        if self._pooled is None:
-            return np.ones(n_people), np.zeros_like(self._habit)
-        typical = CARE * self._shared + (1 - CARE) * self._frequencies[:, None]
-        support = np.log(self._pooled.judge(states, typical)[0])
-        evidence = np.column_stack([np.bincount(self._people, support, n_people), self._evidence])
-        for _ in range(2):
-            kinds = softmax(evidence + np.log(self._kind_counts))
-            self._kind_counts = np.ones(n_people) @ kinds + self._kind_prior
-        return kinds[:, 0], kinds[:, 1:] @ self._routines
+        logs = self._records.log_posterior()
+        proba = self._pinned(logs)
+        self.shares = _shrunk(~self.blank @ proba, 1 / self.n_classes, 1)
+        self.independent = self._over_shares(proba)
+        if not self._has_prior or self._n_votes.max() < 2:
+            return self.independent
+        logs /= 1 + CORRELATION * (self._n_votes.clip(1)[:, None] - 1)
+        return self._over_shares(self._pinned(logs))
 
-    def judge(self, states: Floats) -> tuple[Floats, Ints]:
-        """For each answer, without it: the probability of its label, and the likeliest state.
+    def _over_shares(self, proba: Floats) -> Floats:
+        proba /= self.shares
+        proba[self.blank] = 1
+        return proba
 
-        `states` must be a posterior under the present `likelihood`.
+    def _pinned(self, logs: Floats) -> Floats:
+        proba = softmax(logs)
+        proba[self._gold_rows] = self._gold
+        return proba
+
+    def judge(self, proba: Floats) -> tuple[Floats, Ints]:
+        """For each sure answer, without it: the probability of its label, and the likeliest class.
+
+        `proba` must be a posterior under `independent`.
         """
-        assert self._pooled is not None
-        return self._pooled.judge(states, np.eye(self.n_classes + 1, self.n_states))
+        return self._records.judge(proba, np.eye(self.n_classes))
 
-    def _log_likelihood(self) -> Floats:
-        assert self._pooled is not None
-        return self._pooled.log_likelihood()
+    def careless(self, proba: Floats) -> Floats:
+        """For each person, the probability that they do not attend to the items.
+
+        It compares how likely the other evidence on their items is if their labels mean what the
+        crowd's do, and if they mean nothing.
+        """
+        sure, n = self._sure, self._n_answers
+        ratios = np.log(self._records.judge(proba, self._crowd / self._mix)[0])
+        odds = np.log(ATTENTIVE) + np.bincount(
+            sure.annotator, ratios * self._weights[sure.row], len(n)
+        )
+        # One label throughout is a little suspect. No more than that, since files come sorted.
+        odds -= (self._given.max(axis=1) == n) * np.log(n.clip(1, ATTENTIVE / 4))
+        # The chance of nothing but unsure, if an attentive person's rate of it is Beta(1, 3).
+        odds -= ~self._given.any(axis=1) * np.log((n + 1.0) * (n + 2) * (n + 3) / 6)
+        return expit(-odds)
 
     def _table(self) -> Floats:
-        table = self._care[:, None, None] * self._shared
-        table += self._habit[:, :, None]
-        table *= STRENGTH
+        """Bayes' rule turns each guess round, as if its author were dealt items like everyone."""
+        table = self._records.guesses()
+        table *= self._given.sum(axis=0)[:, None] + 0.1
+        table *= (STRENGTH / np.einsum("jcs->js", table))[:, None]
         table += self._counts
         table /= np.einsum("jcs->js", table)[:, None]
         return table
+
+    def confusions_with(self, careless: Floats) -> Floats:
+        """`confusions`, allowing for the chance that a person's labels ignore the item."""
+        table = self.confusions()
+        table *= (1 - careless)[:, None, None]
+        table += (careless[:, None] * _shrunk(self._given, 1 / self.n_classes, 0.1))[:, None]
+        return table
+
+
+def _shrunk(counts: Floats, expected: Floats | float, strength: float) -> Floats:
+    """The shares along the last axis, with `strength` more counts that fall as expected."""
+    totals = counts @ np.ones(counts.shape[-1])
+    return (counts + strength * expected) / (totals[..., None] + strength)

@@ -1,5 +1,6 @@
 """Majority vote, Dawid-Skene and Raykar. As published, they drop the unsure answers."""
 
+from itertools import count
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from unsure_learn._typing import Array, Features, Floats, Ints, Progress
 from unsure_learn.crowd.annotators import Annotators
 from unsure_learn.crowd.base import SoftmaxClassifier, consensus_table
-from unsure_learn.crowd.em import Belief, Prior, run_em
+from unsure_learn.crowd.em import run_em
 from unsure_learn.crowd.inputs import check_inputs, known_rows, sure_only, take
 from unsure_learn.optimize.matrix import check_features, linear_scores
 from unsure_learn.optimize.multinomial import Multinomial
@@ -34,7 +35,7 @@ def _stopping(estimator: Any) -> dict[str, Any]:
 
 
 class MajorityVote(BaseEstimator):
-    """Each item's commonest sure answer; a tie goes to the first of its classes.
+    """Each item's commonest sure answer; a tie is drawn by lot, from the item's id.
 
     Attributes
     ----------
@@ -82,9 +83,9 @@ class DawidSkene(MajorityVote):
         self.max_iter, self.tol, self.unsure_label = max_iter, tol, unsure_label
 
     def _aggregate(self, annotators: Annotators) -> Floats:
-        belief = run_em(annotators, **_stopping(self))
-        self.confusions_, self.n_iter_ = annotators.confusions()[..., :-1], belief.rounds
-        return belief.states
+        proba, self.n_iter_ = run_em(annotators, **_stopping(self))
+        self.confusions_ = annotators.confusions()
+        return proba
 
 
 class Raykar(SoftmaxClassifier):
@@ -123,20 +124,22 @@ class Raykar(SoftmaxClassifier):
             rows = X if known.all() else X[known]
             regression = Multinomial(rows, workers)
 
-            def learn(belief: Belief, _: Floats) -> Prior:
-                if progress:
-                    progress("Fitting", belief.rounds / self.max_iter)
-                return Prior(regression.fit(belief.targets, self.alpha, tol=1e-5).proba(rows))
+            done = count()
 
-            belief = run_em(annotators, learn, **_stopping(self))
-            fit = regression.fit(belief.targets, self.alpha)
+            def learn(targets: Floats, _: Floats) -> Floats:
+                if progress:
+                    progress("Fitting", next(done) / self.max_iter)
+                return regression.fit(targets, self.alpha, tol=1e-5).proba(rows)
+
+            targets, self.n_iter_ = run_em(annotators, learn, **_stopping(self))
+            fit = regression.fit(targets, self.alpha)
             proba = fit.proba(X, workers)
-        proba[known] = belief.states
+        proba[known] = targets
         answered = known_rows(y, gold)
         self.consensus_ = consensus_table(take(y, answered), proba[answered])
         self.classes_, self.annotators_ = y.classes, y.annotators
         self.coef_, self.intercept_ = fit
-        self.confusions_, self.n_iter_ = annotators.confusions()[..., :-1], belief.rounds
+        self.confusions_ = annotators.confusions()
         if progress:
             progress("Fitting", 1.0)
         return self

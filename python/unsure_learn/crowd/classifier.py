@@ -1,160 +1,133 @@
 """CrowdClassifier: the estimator to take when in doubt."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from unsure_core._softmax import softmax
-from unsure_learn._typing import Features, Floats, Ints, Progress
-from unsure_learn.crowd.annotators import PooledAnnotators
+from unsure_learn._typing import Features, Floats, Progress
 from unsure_learn.crowd.base import SoftmaxClassifier, consensus_table
-from unsure_learn.crowd.em import Belief, Prior, class_shares, run_em
-from unsure_learn.crowd.ensemble import Ensemble
-from unsure_learn.crowd.inputs import check_inputs, known_rows
-from unsure_learn.crowd.tables import annotator_table, issue_table
-from unsure_learn.optimize.folds import row_groups
-from unsure_learn.optimize.matrix import check_features
-from unsure_learn.optimize.predictor import Predictor
+from unsure_learn.crowd.inference import infer
+from unsure_learn.crowd.inputs import check_answers
+from unsure_learn.crowd.machine_report import machine_table
+from unsure_learn.crowd.tables import people_tables
+from unsure_learn.learners import ItemFeatures, Settings
+from unsure_learn.learners.estimator import check_estimator
+from unsure_learn.optimize.matrix import check_features, check_sparse, is_blocked
 from unsure_learn.optimize.threads import Workers
-from unsure_learn.responses import Responses
-
-#: Rounds of EM with the closed-form members, and then with logistic regression beside them.
-ROUNDS, LAST_ROUNDS = 5, 2
-
-_without_features = partial(class_shares, smoothing=2.0)
-
-
-def _arrange(X: Features | None, y: Responses, gold: Ints) -> tuple[Ints, Ints]:
-    """An order of the rows that follows their features and answers alone, and their groups in it.
-
-    Folds, landmarks and every sum follow it, so the order in which rows came changes nothing.
-    """
-    width = len(y.classes) + 1
-    marks = np.sin(1.0 + y.annotator * np.float64(width) + y.code)
-    marks = np.bincount(y.row, marks, len(y)) + np.pi * gold
-    groups = np.zeros(len(y), np.intp) if X is None else row_groups(X, marks)
-    order = np.lexsort((marks, groups))
-    return order, groups[order]
-
-
-def _train(
-    X: Features,
-    rows: Ints,
-    groups: Ints,
-    y: Responses,
-    gold: Ints,
-    kernel: bool,
-    workers: Workers,
-    progress: Progress,
-) -> tuple[Ensemble, Belief]:
-    """Fit the classifiers, with an ambiguous state if anyone was unsure."""
-    n_classes = len(y.classes)
-    annotators = PooledAnnotators(y, gold, ambiguous=bool((y.code == n_classes).any()))
-    belief = run_em(annotators, _without_features, max_iter=5)
-    # Answers to one item err together, so it counts as two items at most.
-    answers = annotators.votes.sum(axis=1)
-    weights = np.where(gold >= 0, 2, 2 * answers / (answers + 1))
-    votes = annotators.votes[:, :-1]
-    ensemble = Ensemble(X, rows, groups, votes, weights, belief.targets, kernel, workers)
-    for done in range(ROUNDS + LAST_ROUNDS):
-        progress("Fitting", (done + 2) / (ROUNDS + LAST_ROUNDS + 3))
-        if done == ROUNDS:
-            ensemble.add_logistic()
-        belief = run_em(annotators, ensemble, belief, max_iter=1, steps=3)
-    ensemble.prune()
-    return ensemble, belief
-
-
-def _settle(annotators: PooledAnnotators, ensemble: Ensemble, belief: Belief) -> Belief:
-    """Calibrate the classifiers, and judge the answers, with the classes as the only states."""
-
-    def held_out(*_: object) -> Prior:
-        return Prior(softmax(ensemble.held_out))
-
-    belief = run_em(annotators, held_out, Belief(belief.targets, belief.targets), max_iter=3)
-    ensemble.calibrate(annotators.likelihood())
-    return run_em(annotators, held_out, belief, max_iter=3)
 
 
 class CrowdClassifier(SoftmaxClassifier):
-    """A classifier, a consensus and a report on the annotators, from any answers, with no tuning.
+    """A classifier, a label for each item and a report on the annotators, with nothing to tune.
 
-    EM alternates between a model of each annotator and a blend of linear and kernel classifiers.
-    Each item's prior comes from classifiers that have not seen it. Unsure answers mark items as
-    lying between two classes, as far as the data bear that out.
+    EM alternates between a model of each annotator and a blend of classifiers. An answer is
+    overruled only on evidence: other answers, gold, its author's record, or features whose held-out
+    predictions have shown skill. Unsure answers mark items as lying between two classes, as far as
+    the data bear that out.
 
     Parameters
     ----------
     unsure_label : the label or labels that mean unsure; by default UNSURE and its plain spellings
-    kernel : False keeps the classifier linear
+    estimator : any scikit-learn classifier with predict_proba, to join the blend
+        X may then be anything that it takes, such as texts.
+    machines : the names of the annotators in y that are language models or other programs
+        Their answers are a prior, which people's answers correct.
+    kernel : False keeps the built-in classifiers linear
     n_jobs : threads; None follows OMP_NUM_THREADS, else uses the cores available
 
     Attributes
     ----------
-    classes_, annotators_ : arrays
-    consensus_ : frame of item, label and confidence, for the items with an answer or gold label
-    consensus_proba_ : the probabilities of the classes, for the rows of `consensus_`
+    classes_, annotators_ : arrays; the annotators are the people, without the machines
+    labels_ : frame with a row for every row of X: item, label, confidence and answers
+        `answers` counts people's answers. `labels_proba_` has the probability of every class.
+    consensus_, consensus_proba_ : the same, for the items with an answer or a gold label
     annotator_report_ : frame, worst first, indexed by the place in `annotators_`
         annotator, answers, unsure_rate, accuracy, accuracy_low, accuracy_high, skill and careless
     confusions_ : annotators x true classes x answers, with unsure as the last answer
-    label_issues_ : frame of every sure answer, most doubtful first
+    label_issues_ : frame of every person's sure answer, most doubtful first
         item, annotator, label, suggested and score
-    predictor_ : the classifier, as plain arrays; None without features
+    machine_report_ : frame of machine, label, answers, checked, accuracy, low and high
+        Each machine has a row for all its answers, whose label is None, and one for each class.
+    checked_ : False if only machines have answered, so that the labels are just their vote
+    predictor_ : the built-in classifier, as plain arrays; None without features
+    estimator_ : a copy of `estimator`, trained on the inferred soft labels; else None
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.2], [0.9], [1.1], [1.0]]
+    >>> answers = [["no", "no"], ["no", "unsure"], ["yes", "yes"], ["yes", "yes"], [None, None]]
+    >>> CrowdClassifier().fit(X, answers).labels_["label"].tolist()
+    ['no', 'no', 'yes', 'yes', 'yes']
     """
 
     def __init__(
-        self, unsure_label: Any = None, *, kernel: bool = True, n_jobs: int | None = None
+        self,
+        unsure_label: Any = None,
+        *,
+        estimator: Any = None,
+        machines: Any = (),
+        kernel: bool = True,
+        n_jobs: int | None = None,
     ) -> None:
-        self.unsure_label, self.kernel, self.n_jobs = unsure_label, kernel, n_jobs
+        self.unsure_label, self.estimator, self.machines = unsure_label, estimator, machines
+        self.kernel, self.n_jobs = kernel, n_jobs
 
     def fit(
         self, X: Features | None, y: Any, gold: Any = None, progress: Progress | None = None
     ) -> "CrowdClassifier":
-        """Learn from the answers `y`. With X None, give only the consensus and the reports.
+        """Learn from the answers `y`. With X None, give only the labels and the reports.
 
-        `gold` maps item ids to their true labels, or holds a label or None for each row.
+        X may be a memory map or a Dask array, of which only the answered rows and a sample are
+        loaded. `gold` maps item ids to their true labels, or holds a label or None for each row.
         """
         if self.kernel not in (True, False):
             raise ValueError(f"kernel must be True or False, not {self.kernel!r}.")
+        check_estimator(self.estimator)
+        if X is None and self.estimator is not None:
+            raise ValueError("`estimator=` needs features, but X is None.")
         progress = progress or (lambda stage, share: None)
-        X, y, gold = check_inputs(self, X, y, gold)
-        known = known_rows(y, gold)
-        if not known.all():
-            X, y, gold = None if X is None else X[known], y[known], gold[known]
-        order, groups = _arrange(X, y, gold)
-        given, y, gold = y, y[order], gold[order]
-        self.predictor_: Predictor | None = None
+        features = None if X is None else ItemFeatures(self._numbers(X), X)
+        y, gold = check_answers(self, y, gold, features.n_rows if features else None)
+        by_machine = y.given_by(() if self.machines is None else self.machines)
         progress("Fitting", 0.0)
         with Workers(self.n_jobs) as workers:
-            annotators = PooledAnnotators(y, gold, held_out=X is not None)
-            if X is None:
-                belief = run_em(annotators, _without_features, max_iter=50)
-                proba = belief.states.copy()
-                proba[(gold < 0) & ~annotators.votes[:, :-1].any(axis=1)] = np.nan
-            else:
-                rows = order[np.diff(groups, prepend=-1) > 0]
-                ensemble, belief = _train(X, rows, groups, y, gold, self.kernel, workers, progress)
-                belief = _settle(annotators, ensemble, belief)
-                proba, self.predictor_ = belief.states, ensemble.predictor()
+            settings = Settings(self.kernel, self.estimator, workers)
+            found = infer(features, y, gold, by_machine, settings, progress)
+            self.labels_proba_ = found.proba_of_all(len(y), features, workers)
 
-        self.classes_, self.annotators_ = y.classes, y.annotators
-        self.consensus_proba_ = np.empty_like(proba)
-        self.consensus_proba_[order] = proba
-        self.consensus_ = consensus_table(given, self.consensus_proba_)
-        self.confusions_ = annotators.confusions()
-        self.annotator_report_ = annotator_table(
-            y, belief.states, self.confusions_, annotators.careless
+        self.classes_, self._classifier = y.classes, found.classifier
+        self.predictor_ = found.classifier.predictor if found.classifier else None
+        self.estimator_ = found.classifier.estimator if found.classifier else None
+        self.labels_ = consensus_table(y, self.labels_proba_)
+        self.consensus_ = self.labels_.iloc[found.rows].reset_index(drop=True)
+        self.consensus_proba_ = found.proba
+        self.labels_["answers"] = np.bincount(y.row[~by_machine], minlength=len(y))
+        self.checked_ = found.people is not None
+        self.annotators_, self.confusions_, self.annotator_report_, self.label_issues_ = (
+            people_tables(found.people, y.select(~by_machine))
         )
-        self.label_issues_ = issue_table(y, belief.states, *annotators.judge(belief.states))
+        self.machine_report_ = machine_table(y.select(by_machine), found)
         progress("Fitting", 1.0)
         return self
 
+    def _numbers(self, X: Any) -> Features | None:
+        """X as the built-in classifiers read it, or None if only the user's estimator can."""
+        if self.estimator is None or is_blocked(X):
+            return check_features(X, self, finite=False, blocked=True)
+        try:
+            return check_features(X, self)
+        except (TypeError, ValueError):
+            if sparse.issparse(X):
+                check_sparse(X)
+            return None
+
     def _scores(self, X: Features) -> Floats:
-        check_is_fitted(self, "consensus_")
-        if self.predictor_ is None:
+        check_is_fitted(self, "labels_")
+        if self._classifier is None:
             raise ValueError("This model was fitted without features, so it cannot predict.")
-        X = check_features(X, self, reset=False, finite=False)
+        numbers = None
+        if self._classifier.predictor.coef.size:
+            numbers = check_features(X, self, reset=False, finite=False, blocked=True)
         with Workers(self.n_jobs) as workers:
-            return self.predictor_.scores(X, workers)
+            return self._classifier.scores(numbers, X, workers)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from unsure_learn._typing import Array, Features, Ints
+from unsure_learn.leur.wrappers import refuse_calibration
 from unsure_learn.optimize.matrix import check_features
 from unsure_learn.responses import Responses, as_responses, class_codes, find_ids
 from unsure_learn.responses.values import listed
@@ -18,20 +19,24 @@ def check_inputs(
     """Checked features, the answers without idle classes or people, and each row's gold code."""
     if X is not None:
         X = check_features(X, estimator)
-    y = as_responses(y, estimator.unsure_label)
-    if X is not None and X.shape[0] != len(y):
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: {X.shape[0]} and {len(y)}."
-        )
-    y, gold = _compact(y, _gold_codes(gold, y))
-    if not (y.code < len(y.classes)).any():
+    return X, *check_answers(estimator, y, gold, None if X is None else X.shape[0])
+
+
+def check_answers(estimator: Any, y: Any, gold: Any, n_rows: int | None) -> tuple[Responses, Ints]:
+    """The answers without idle classes or people, and each row's gold code."""
+    given, y = y, as_responses(y, estimator.unsure_label)
+    refuse_calibration(given, y)
+    if n_rows not in (None, len(y)):
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
+    y, gold = compact(y, _gold_codes(gold, y))
+    if not len(y.classes):
         raise ValueError("There are no sure answers to learn from.")
     if len(y.classes) == 1:
         raise ValueError(f"The sure answers hold only one class, {listed(y.classes)}.")
-    return X, y, gold
+    return y, gold
 
 
-def _compact(y: Responses, gold: Ints) -> tuple[Responses, Ints]:
+def compact(y: Responses, gold: Ints) -> tuple[Responses, Ints]:
     """As `y.compact()`, but a class stays if gold alone has it."""
     used = np.bincount(y.code, minlength=len(y.classes) + 1) > 0
     used[gold] = used[-1] = True
@@ -40,7 +45,9 @@ def _compact(y: Responses, gold: Ints) -> tuple[Responses, Ints]:
         return y, gold
     codes = used.cumsum(dtype=np.int32) - 1
     classes = y.classes[used[:-1]]
-    y = Responses(y.row, people.annotator, codes[y.code], y.items, people.annotators, classes)
+    y = Responses(
+        y.row, people.annotator, codes[y.code], y.items, people.annotators, classes, y.confidence
+    )
     return y, np.where(gold >= 0, codes[gold], -1)
 
 
@@ -79,10 +86,7 @@ def _gold_codes(gold: Any, y: Responses) -> Ints:
 
 def sure_only(y: Responses) -> Responses:
     """The same rows, without the unsure answers."""
-    sure = y.code < len(y.classes)
-    if sure.all():
-        return y
-    return Responses(y.row[sure], y.annotator[sure], y.code[sure], y.items, y.annotators, y.classes)
+    return y.select(y.code < len(y.classes))
 
 
 def known_rows(y: Responses, gold: Ints) -> Array:

@@ -3,13 +3,37 @@
 import numpy as np
 import pandas as pd
 
-from unsure_learn._typing import Floats, Ints
+from unsure_core._em import AnswerTable
+from unsure_learn._typing import Array, Floats, Ints
 from unsure_learn.crowd.annotators import STRENGTH
+from unsure_learn.crowd.consensus import Consensus
+from unsure_learn.evaluation.intervals import wilson
 from unsure_learn.responses import Responses
 
-Z_95 = 1.96
 #: Skill below this is as good as none.
 NO_SKILL = 0.05
+
+
+def people_tables(
+    found: Consensus | None, y: Responses
+) -> tuple[Array, Floats, pd.DataFrame, pd.DataFrame]:
+    """The people among the annotators of `y`, their confusions, their report and their issues."""
+    k = len(y.classes)
+    present = np.bincount(y.annotator, minlength=len(y.annotators)) > 0
+    if found is None:  # nobody gave a sure answer
+        proba, careless = np.full((len(y), k), 1 / k), np.zeros(len(present))
+        sure, judged = np.full((len(present), k, k), 1 / k), (np.empty(0), np.empty(0, np.intp))
+    else:
+        y, proba, annotators = found.y, found.posterior, found.annotators
+        careless, judged = annotators.careless(proba), annotators.judge(proba)
+        sure = annotators.confusions_with(careless)
+    if not present.all():
+        person = (present.cumsum(dtype=np.int32) - 1)[y.annotator]
+        y = Responses(y.row, person, y.code, y.items, y.annotators[present], y.classes)
+        sure, careless = sure[present], careless[present]
+    confusions = confusion_tables(y, proba, sure)
+    report = annotator_table(y, proba, confusions, careless)
+    return y.annotators, confusions, report, issue_table(y, proba, *judged)
 
 
 def annotator_table(
@@ -33,8 +57,7 @@ def annotator_table(
     # the variance left in "was it right" is information lost. Wilson's interval takes the rest.
     smoothed = (n_right + 0.5) / (n_sure + 1)
     size = np.maximum(n_sure - blur / (smoothed * (1 - smoothed)), 1e-9)
-    centre = (accuracy * size + Z_95**2 / 2) / (size + Z_95**2)
-    half = Z_95 * np.sqrt(accuracy * (1 - accuracy) * size + Z_95**2 / 4) / (size + Z_95**2)
+    low, high = wilson(accuracy.clip(0, 1) * size, size)
 
     # Youden's J, averaged over the classes. Unlike accuracy, it is 0 for every way of ignoring the
     # item, also for always giving the commonest class.
@@ -47,8 +70,8 @@ def annotator_table(
         "answers": answers,
         "unsure_rate": 1 - n_sure / answers,
         "accuracy": accuracy,
-        "accuracy_low": np.clip(centre - half, 0, accuracy),
-        "accuracy_high": np.clip(centre + half, accuracy, 1),
+        "accuracy_low": np.minimum(low, accuracy),
+        "accuracy_high": np.maximum(high, accuracy),
         "skill": skill,
         "careless": careless,
     }
@@ -66,15 +89,31 @@ def issue_table(y: Responses, proba: Floats, support: Floats, suggested: Ints) -
     usual = (right.sum() + 1) / (len(right) + 2)
     hits = np.bincount(person, right)[person] - right + STRENGTH * usual
     misses = np.bincount(person, 1 - right)[person] - (1 - right) + STRENGTH * (1 - usual)
-    against = (1 - support[sure]).clip(0) * misses / hits * usual / (1 - usual)
-    doubt = against / (against + support[sure])
+    against = (1 - support).clip(0) * misses / hits * usual / (1 - usual)
+    doubt = against / (against + support)
     ranks = np.argsort(-doubt, kind="stable")
     order = sure[ranks]
     table = {
         "item": y.items[y.row[order]],
         "annotator": y.annotators[y.annotator[order]],
         "label": y.classes[y.code[order]],
-        "suggested": y.classes[suggested[order]],
+        "suggested": y.classes[suggested[ranks]],
         "score": doubt[ranks],
     }
     return pd.DataFrame(table)
+
+
+def confusion_tables(y: Responses, proba: Floats, sure: Floats) -> Floats:
+    """Annotators x classes x answers, with unsure last, from those among the `sure` answers."""
+    n_people, n_classes = sure.shape[:2]
+    unsure = y.code == n_classes
+    table = np.zeros((n_people, n_classes, n_classes + 1))
+    table[..., :-1] = sure
+    if unsure.any():
+        answers = AnswerTable(y.row, y.annotator, unsure.astype(np.int32), len(y), n_people, 2)
+        counts = answers.counts(proba, np.ones(len(y)))
+        overall = counts[:, 1].sum(axis=1) / counts.sum(axis=(1, 2)).clip(1)
+        rates = (counts[:, 1] + STRENGTH * overall[:, None]) / (counts.sum(axis=1) + STRENGTH)
+        table *= 1 - rates[..., None]
+        table[..., -1] = rates
+    return table

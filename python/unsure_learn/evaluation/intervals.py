@@ -8,7 +8,7 @@ from scipy.special import bdtr, ndtri
 
 #: The chance that an interval misses, or that a promise is broken.
 RISK = 0.05
-_Z = float(ndtri(1 - RISK / 2))
+Z_95 = float(ndtri(1 - RISK / 2))
 
 
 def wilson(successes: Any, trials: Any) -> tuple[Any, Any]:
@@ -25,7 +25,7 @@ def wilson(successes: Any, trials: Any) -> tuple[Any, Any]:
 
     def low(count: Any) -> Any:
         variance = count * (trials - count) / np.where(trials > 0, trials, 1)
-        end = (count + _Z**2 / 2 - _Z * np.sqrt(variance + _Z**2 / 4)) / (trials + _Z**2)
+        end = (count + Z_95**2 / 2 - Z_95 * np.sqrt(variance + Z_95**2 / 4)) / (trials + Z_95**2)
         return end.clip(0) * (count > 0)
 
     return low(successes), 1 - low(trials - successes)

@@ -8,9 +8,9 @@ from scipy import sparse
 from unsure_learn._typing import Features, Floats
 from unsure_learn.crowd import DawidSkene, MajorityVote
 from unsure_learn.crowd.base import SoftmaxClassifier
-from unsure_learn.crowd.columns import Columns
 from unsure_learn.crowd.inputs import check_inputs, known_rows
-from unsure_learn.crowd.members import Logistic
+from unsure_learn.learners.logistic import Logistic
+from unsure_learn.learners.scaler import Scaler
 from unsure_learn.optimize.folds import row_groups
 from unsure_learn.optimize.matrix import check_features
 from unsure_learn.optimize.multinomial import Linear
@@ -22,14 +22,12 @@ def tuned_logistic(X: Features, votes: Floats) -> Linear:
     _, first, groups = np.unique(row_groups(X), return_index=True, return_inverse=True)
     targets = np.zeros((len(first), votes.shape[1]))
     np.add.at(targets, groups, votes)
-    forms = [Columns(X, first)]
+    forms = [Scaler(X, first)]
     if not sparse.issparse(X) and forms[0].uneven:
-        forms.append(Columns(X, first, standard=True))
+        forms.append(Scaler(X, first, standard=True))
     fits = [(Logistic(form.X, np.ones(len(first)), SERIAL).fit(targets), form) for form in forms]
     fit, form = min(fits, key=lambda pair: pair[0].error)
-    model, coef = fit.model(), np.zeros((votes.shape[1], X.shape[1]))
-    coef[:, form.kept] = model.coef * form.scale
-    return Linear(coef, model.intercept - coef[:, form.kept] @ form.centre)
+    return form.unscale(fit.model(), X.shape[1])
 
 
 class MajorityVoteRegression(SoftmaxClassifier):

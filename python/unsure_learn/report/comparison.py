@@ -15,8 +15,8 @@ from unsure_learn._typing import Array, Features, Floats, Ints, Progress
 from unsure_learn.crowd import NearToFar, near_to_far
 from unsure_learn.crowd.agreement import class_scores, score_gaps
 from unsure_learn.crowd.inputs import known_rows, sure_only
-from unsure_learn.crowd.tables import Z_95
 from unsure_learn.evaluation import class_table
+from unsure_learn.evaluation.intervals import Z_95
 from unsure_learn.optimize.folds import SAMPLE_ROWS, assign_folds, bounded_sample, row_groups
 from unsure_learn.optimize.threads import Workers
 from unsure_learn.report.baseline import tuned_logistic

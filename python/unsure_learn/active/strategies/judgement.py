@@ -9,8 +9,8 @@ from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.model import Model, Targets
 from unsure_learn.active.strategies.embedding import Embedding, embedding_of
 from unsure_learn.active.strategies.propagation import BOLDNESS, Process, self_train
-from unsure_learn.crowd.annotators import PooledAnnotators
-from unsure_learn.crowd.em import Belief, Prior, run_em
+from unsure_learn.crowd.annotators import Expectation, PooledAnnotators
+from unsure_learn.crowd.em import run_em
 from unsure_learn.responses import Responses
 
 #: A newcomer's trust, and how many answers that is worth. 0 is guessing and 1 is always right.
@@ -64,12 +64,10 @@ class Judgement:
             self._scores = np.log(previous.proba[self.rows] + 1e-9)
         self._sharpness, self._tie = 1.0, 0.0
 
-        annotators = PooledAnnotators(y, self._gold, ambiguous=not self._sure.all())
-        votes = annotators.vote(1e-3)
-        self._labels = votes[:, :n_classes] + votes[:, n_classes:].sum(axis=1)[:, None] / n_classes
-        start = Belief(votes, self._labels)
+        annotators = PooledAnnotators(y, self._gold, Expectation())
+        self._labels, self._annotators = annotators.vote(1e-3), annotators
         #: For each of `rows`, the probabilities of its true class.
-        self.belief = run_em(annotators, self._predict, start, max_iter=EM_ROUNDS, tol=0).targets
+        self.belief = run_em(annotators, self._predict, self._labels, max_iter=EM_ROUNDS, tol=0)[0]
         self._guessed = Targets(self.rows[:0], self._labels[:0], np.empty(0))
         if self._process:
             self._guessed = self._guess(embedding_of(data), self._process, annotators.likelihood())
@@ -83,14 +81,10 @@ class Judgement:
         weights = -np.expm1(np.bincount(self._y.row, np.log1p(-trust), len(self.rows)))
         return np.where(self._gold >= 0, 1, weights)
 
-    def _predict(self, belief: Belief, likelihood: Floats) -> Prior:
+    def _predict(self, belief: Floats, likelihood: Floats) -> Floats:
         n_classes = self._labels.shape[1]
         if self._process:
             self._scores = self._process.held_out(self._labels)
-        if likelihood.shape[1] > n_classes:
-            tied, proba = belief.states[:, -1], softmax(self._scores * (10 if self._process else 1))
-            pairs = (np.sqrt(proba).sum(axis=1) ** 2 - 1) / 2
-            self._tie = (tied.sum() + 0.1) / ((1 - tied) @ pairs + 0.1)
         if self._process:
             tried = softmax(np.multiply.outer(SHARPNESS, self._scores).reshape(-1, n_classes))
             evidence = posterior(tried, self._tie, np.tile(likelihood, (len(SHARPNESS), 1)))[2]
@@ -98,7 +92,8 @@ class Judgement:
             self._sharpness = SHARPNESS[np.argmax(fit - np.log(SHARPNESS / 10) ** 2)]
         logits = self._sharpness * self._scores
         self._labels = self._believe(TEMPER * logits, likelihood)
-        return Prior(self._prior(logits), self._tie)
+        self._annotators.check_by(self._prior(logits))
+        return self._prior(logits)
 
     def _believe(self, logits: Floats, likelihood: Floats) -> Floats:
         return posterior(self._prior(logits), self._tie, likelihood)[1]

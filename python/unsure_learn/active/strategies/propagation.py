@@ -5,7 +5,7 @@ import numpy as np
 from unsure_core._incremental import invert
 from unsure_core._softmax import softmax
 from unsure_learn._typing import Floats
-from unsure_learn.crowd.members import to_log_odds
+from unsure_learn.learners.ridge import to_log_odds
 
 #: The share of the kernel that is an untrusted labeller's own bias.
 BIAS = 0.7

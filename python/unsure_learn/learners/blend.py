@@ -19,6 +19,8 @@ TIE = 0.25
 TOTAL, TAIL = 4.0, 2.0
 #: The expected shares of the classes weigh this many items in a blend's intercepts.
 BALANCE = 3.0
+#: A member's own intercepts weigh this many items against those that centre its held-out scores.
+OWN_INTERCEPT = 100
 #: The precision with which `recalibrate` holds the intercepts.
 ANCHOR = 10.0
 #: Weights are fitted on about this many items.
@@ -44,6 +46,7 @@ def _maximise(
     scores: Floats,
     likelihood: Floats,
     start: Floats,
+    usual: Floats,
     intercept_prior: Callable[[Floats], tuple[float, Floats]],
 ) -> Blend:
     """Maximise Σ_i log Σ_s P(state s | blended scores of i) likelihood_is, with the priors."""
@@ -66,14 +69,14 @@ def _maximise(
             before, proba, _ = posterior(proba, tie, no_answers)
             tie_slope += ones @ (before[:, -1] - states[:, -1])
         residuals, total = proba - targets, weights.sum()
-        apart = (weights - total / n_members) / (total + 0.5)
+        apart = (weights - total * usual) / (total + 0.5)
         value, intercept_slope = intercept_prior(intercept)
         unlike = 1 + ALIKE * apart @ apart / FREEDOM
         value += (FREEDOM * np.log(unlike) + TIE * x[-1] ** 2) / 2
         value += TAIL * np.log1p((total / TOTAL) ** 2) - np.log(evidence).sum()
         weights_slope = (
             flat @ residuals.ravel()
-            + ALIKE / unlike * (apart - apart @ apart) / (total + 0.5)
+            + ALIKE / unlike * (apart - apart @ (apart + usual)) / (total + 0.5)
             + 2 * TAIL * total / (TOTAL**2 + total**2)
         )
         gradient = np.concatenate([weights_slope, ones @ residuals + intercept_slope, [tie_slope]])
@@ -81,7 +84,7 @@ def _maximise(
 
     best = minimize(
         loss,
-        np.r_[np.full(n_members, 1 / n_members), start, 0],
+        np.r_[usual, start, 0],
         jac=True,
         method="L-BFGS-B",
         bounds=[(0, 100)] * n_members + [(-50, 50)] * n_classes + [(-10, 10)],
@@ -91,18 +94,19 @@ def _maximise(
     return Blend(weights / sizes, intercept, tie * ties, best.fun * n_items)
 
 
-def fit_blend(scores: Floats, likelihood: Floats, expected: Floats) -> Blend:
+def fit_blend(scores: Floats, likelihood: Floats, expected: Floats, usual: Floats) -> Blend:
     """The best blend of held-out `scores`, members x items x classes, given the answers.
 
-    `likelihood` is items x states, and `expected` a guess at the classes' shares.
+    `likelihood` is items x states, `expected` is a guess at the classes' shares, and `usual`
+    one at the members' shares of the total weight.
     """
 
     def prior(intercept: Floats) -> tuple[float, Floats]:
         shares = softmax(intercept[None])[0]
         return -BALANCE * float(expected @ np.log(shares)), BALANCE * (shares - expected)
 
-    means = np.ones(len(likelihood)) @ scores / len(likelihood)
-    blend = _maximise(scores - means[:, None], likelihood, np.log(expected), prior)
+    means = np.ones(len(likelihood)) @ scores / (len(likelihood) + OWN_INTERCEPT)
+    blend = _maximise(scores - means[:, None], likelihood, np.log(expected), usual, prior)
     return blend._replace(intercept=blend.intercept - blend.weights @ means)
 
 
@@ -112,6 +116,7 @@ def recalibrate(scores: Floats, likelihood: Floats) -> Blend:
         scores[None],
         likelihood,
         np.zeros(scores.shape[1]),
+        np.ones(1),
         lambda shift: (ANCHOR * float(shift @ shift) / 2, ANCHOR * shift),
     )
 

@@ -1,4 +1,4 @@
-"""The columns as CrowdClassifier's members see them: centred, fenced, scaled and perhaps bent."""
+"""The columns as the learner's members see them: transformed, centred, clipped and scaled."""
 
 from collections.abc import Callable
 
@@ -6,13 +6,16 @@ import numpy as np
 from scipy import sparse
 
 from unsure_learn._typing import Features, Floats, Ints
-from unsure_learn.optimize.matrix import as_matrix, spread
+from unsure_learn.optimize.matrix import as_matrix
+from unsure_learn.optimize.multinomial import Linear
 from unsure_learn.optimize.predictor import bend, blocks
 
 #: A copy with more values than this is float32.
 LARGE = 16_000_000
 #: A column is skewed if one of its tails is this many times as long as the other.
 SKEW = 2.0
+#: A column is heavy-tailed if both tails are this many interquartile ranges long; 1.5 is normal.
+HEAVY = 3.0
 #: The trial of the columns' forms looks at this many rows. A form that is very unlikely
 #: beforehand must win it by this many nats.
 TRIAL_ROWS, DOUBT = 1000, 3.0
@@ -23,7 +26,7 @@ def _quantiles(sample: Floats, *shares: float) -> Floats:
     return np.sort(sample, axis=0)[places].astype(np.float64)
 
 
-class Columns:
+class Scaler:
     """A working copy `X` of some rows: (bend(source[rows], bends)[:, kept] − centre) · scale.
 
     Sparse rows lose their empty columns, which hashed text is full of. Dense ones are centred.
@@ -45,12 +48,28 @@ class Columns:
         sums, squares = as_matrix(self.X).moments(np.full(len(rows), 1 / len(rows)))
         varies = squares - sums**2 > 1e-12 * squares
         self.variances = (squares - sums**2) * varies
-        units = np.where(varies, self.variances * varies.sum(), 1) if standard else spread(self.X)
-        self.scale = varies / np.sqrt(units)
+        units = self.variances if standard else np.ones(len(sums))
+        if standard and sparse.issparse(source):
+            # By the size of the values: a variance would inflate rare words and ubiquitous ones.
+            units = squares / np.bincount(self.X.indices, minlength=len(sums)).clip(1)
+        units = np.where(varies, units, 1)
+        self.scale = varies / np.sqrt(units * (np.sum(self.variances / units) or 1))
         if sparse.issparse(source):
             self.X.data *= self.scale[self.X.indices]
         else:
             self.X *= self.scale
+
+    def transform(self, X: Features) -> Features:
+        """Other rows in the same form."""
+        if sparse.issparse(X):
+            return sparse.csr_array(X[:, self.kept]) @ sparse.diags_array(self.scale)
+        return (bend(X, self.bends) - self.centre).clip(-self._fence, self._fence) * self.scale
+
+    def unscale(self, model: Linear, n_columns: int) -> Linear:
+        """A model of the working copy, over the (bent) columns of the source."""
+        coef = np.zeros((len(model.coef), n_columns))
+        coef[:, self.kept] = model.coef * self.scale
+        return Linear(coef, model.intercept - coef[:, self.kept] @ self.centre)
 
     @property
     def uneven(self) -> bool:
@@ -62,42 +81,54 @@ class Columns:
         sample = bend(source[rows[:: -(-len(rows) // 255)]], self.bends)
         low, lower, self.centre, upper, high = _quantiles(sample, 0.03, 0.25, 0.5, 0.75, 0.97)
         # One wild value, such as 999999 for "missing", must not set the scale of its column.
-        fence = np.where(upper > lower, 10 * (high - low), np.inf)
+        self._fence = fence = np.where(upper > lower, 10 * (high - low), np.inf)
         shape = len(rows), source.shape[1]
         self.X = np.empty(shape, np.float32 if np.prod(shape) > LARGE else np.float64)
         for part in blocks(len(rows)):
             self.X[part] = (bend(source[rows[part]], self.bends) - self.centre).clip(-fence, fence)
 
 
-def find_bends(sample: Floats) -> Floats | None:
-    """For each skewed column, the logarithm that would make its tails equally long."""
-    low, middle, high = _quantiles(sample, 0.1, 0.5, 0.9)
+def find_bends(X: Features, rows: Ints) -> Floats | None:
+    """The `bend` that shortens each column's long tails, if X is dense and any column has them.
+
+    A skewed column gets the logarithm that would make its tails equally long.
+    """
+    if sparse.issparse(X):
+        return None
+    sample = X[rows[:: -(-len(rows) // TRIAL_ROWS)]]
+    lowest, low, lower, middle, upper, high, highest = _quantiles(
+        sample, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98
+    )
     left, right = middle - low, high - middle
     short = np.minimum(left, right)
     skewed = (short > 0) & (np.maximum(left, right) > SKEW * short)
-    if not skewed.any():
+    heavy = (upper > lower) & (
+        np.minimum(highest - middle, middle - lowest) > HEAVY * (upper - lower)
+    )
+    if not (skewed | heavy).any():
         return None
     gap = np.where(skewed, right - left, 1)
-    return np.stack([middle - left * right / gap, short**2 / abs(gap)]) * skewed
+    logarithm = np.stack([middle - left * right / gap, short**2 / abs(gap)]) * skewed
+    return np.where(heavy, [middle, upper - lower], logarithm)
 
 
-def choose_columns(
-    X: Features, rows: Ints, loss: Callable[[Features, slice], float], bent: bool
-) -> Columns:
+def choose_scaler(
+    X: Features, rows: Ints, loss: Callable[[Features, slice], float], bends: Floats | None
+) -> Scaler:
     """The rows, in the form with the least `loss(copy, part)`, in nats, on a part of them.
 
-    `bent` allows skewed columns to be bent, unless they are sparse.
+    The forms are the columns as given, standardised, and standardised after `bends`.
     """
     part = slice(None, None, -(-len(rows) // TRIAL_ROWS))
-    given = Columns(X, rows[part])
+    given = Scaler(X, rows[part])
     forms: list[tuple[float, bool, Floats | None]] = [(0, False, None)]
     if given.uneven:
         variances = given.variances[given.variances > 0]
         # Two or three columns that hold all the variance point to mixed units.
         mixed = variances.sum() ** 2 < 3 * variances @ variances
         forms = [(0, False, None), (-DOUBT if mixed else DOUBT / 3, True, None)]
-    if bent and not sparse.issparse(X) and (bends := find_bends(X[rows[part]])) is not None:
+    if bends is not None:
         forms.append((forms[-1][0] + DOUBT, True, bends))
     if len(forms) > 1:
-        forms.sort(key=lambda form: form[0] + loss(Columns(X, rows[part], *form[1:]).X, part))
-    return Columns(X, rows, *forms[0][1:])
+        forms.sort(key=lambda form: form[0] + loss(Scaler(X, rows[part], *form[1:]).X, part))
+    return Scaler(X, rows, *forms[0][1:])
