@@ -60,8 +60,8 @@ def resume(
         )
         if any(label_key(name) not in known and not is_unsure(name) for name in named):
             raise ValueError(
-                f"This project has the classes {listed(project.classes, 12)}, which --classes cannot "
-                "change. Leave it out, and add or rename classes on the owner's page."
+                f"This project has the classes {listed(project.classes, 12)}, which --classes "
+                "cannot change. Leave it out, and add or rename classes on the owner's page."
             )
         _check_same("strategy", [settings["strategy"]], [strategy])
         _check_same("seed", [settings["random_state"]], [session.random_state])
