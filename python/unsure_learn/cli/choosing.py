@@ -33,7 +33,7 @@ def choose(
                 for items, step in stream.others("Scoring the items"):
                     yield items.ids, inputs.recipe.transform(items, step, decimal)
 
-    questions: list[Any] = inputs.questions or [None]
+    questions: list[Any] = [*inputs.questions] or [None]
     if find is not None and len(inputs.questions) > 1:
         questions = [_question_with(inputs.questions, find)]
     batches, ids = [], _ids(inputs)

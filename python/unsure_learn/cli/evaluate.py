@@ -72,7 +72,6 @@ def evaluate(
     if max_error is not None:
         doubtful = auditing.say_promise(result, len(table), max_error)
         if out is not None:
-            content = features and ItemStream(features, item, encoding).find(
-                doubtful["item"].to_numpy()
-            )
+            ids = doubtful["item"].to_numpy()
+            content = ItemStream(features, item, encoding).find(ids) if features else None
             write_batch(doubtful, content, out)

@@ -93,10 +93,10 @@ def next_items(
     seed = seed if audit else seed or 0
     # An audit must not draw the numbers that chose an earlier batch with the same seed.
     rng = np.random.default_rng(None if seed is None else [seed, 1 + audit])
-    stream = None
+    stream = gather = None
     if features is not None and not holds_images(features):
         stream = ItemStream(features, item, encoding, [*kinds.text, *kinds.category])
-    gather = stream and partial(stream.gather, size=size if audit else choosing.SAMPLE, rng=rng)
+        gather = partial(stream.gather, size=size if audit else choosing.SAMPLE, rng=rng)
     inputs = read_inputs(
         answers, features, gold, kinds, reading, machines or (), items=gather, featurize=not audit
     )

@@ -115,7 +115,7 @@ def _joined(parts: list[Items]) -> Items:
     ids = [part.ids for part in parts]
     ids = list(map(id_texts, ids)) if len({part.dtype.kind for part in ids}) > 1 else ids
     if first.table is None:
-        stack = sparse.vstack if sparse.issparse(first.X) else np.vstack
+        stack: Any = sparse.vstack if sparse.issparse(first.X) else np.vstack
         return replace(first, ids=np.concatenate(ids), X=stack([part.X for part in parts]))
     table = pd.concat([part.table for part in parts], ignore_index=True)
     table.attrs = first.table.attrs

@@ -17,12 +17,16 @@ _FEATURES = (
 def load_lidc(*, return_X_y: bool = False) -> Any:
     """Radiologists' ratings of 2,673 lung nodules (LIDC-IDRI, CC BY 3.0), 38% of them unsure.
 
-    Returns (X, y), or a Bunch of
+    Returns (X, y) with `return_X_y`, or else a Bunch of
 
     - `X` (or `data`): 7 measures of each nodule's outline, not scaled, and `feature_names`
     - `y` (or `target`): the 6,859 answers, as `Responses`
     - `truth`: the strict majority of the sure answers, or None. It is not pathology.
     - `DESCR`: the source, the credit and the licence
+
+    >>> X, y = load_lidc(return_X_y=True)
+    >>> X.shape, y.classes.tolist()
+    ((2673, 7), ['Benign', 'Malignant'])
     """
     folder = files(__name__)
     with (folder / "lidc.npz").open("rb") as file, np.load(file) as arrays:

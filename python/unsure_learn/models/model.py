@@ -180,7 +180,8 @@ def predict_questions(
     recipe = next(iter(models.values())).recipe
     items = recipe.items(items)
     X = recipe.transform(items, progress, decimal)
-    labels, probabilities = {"item": items.ids}, {}
+    labels: dict[str, Array] = {"item": items.ids}
+    probabilities: dict[str, Floats] = {}
     for question, model in models.items():
         proba = model._proba(X)
         label = model.classes[proba.argmax(axis=1)]
