@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -217,3 +218,32 @@ def test_each_classs_figures_show_the_rare_class_that_accuracy_hides():
     assert report.comparison.table["agreement"]["method"] == pytest.approx(0.95, abs=0.01)
     assert report.comparison.classes["recall"].round(1).to_dict() == {"rare": 0, "usual": 1}
     assert "macro-F1 on held-out items is 0.49" in Page(report).text
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("features", [True, False])
+@pytest.mark.parametrize("checked", [0, 60])
+def test_machines_are_rated_by_class_and_are_no_annotators(checked, features):
+    table = pd.DataFrame({"gpt": np.where(X[:, 0] > -0.4, "cat", "dog"), "ann": TRUTH})
+    table = table.assign(ann=table["ann"][:checked])
+    rows = X if features else None
+    report = Report(CrowdClassifier(machines=["gpt"]).fit(rows, table), rows, table)
+    text = Page(report).text
+    assert report.annotators["annotator"].tolist() == ["ann"] * bool(checked)
+    assert not {"nan", "nan%", "None", "inf"} & set(text.split())
+    assert ("Unchecked" in text) == ("Have people check" in text) == (not checked)
+    if checked:
+        cats = report.crowd.machine_report_.set_index("label").loc["cat"]
+        assert cats.low < (TRUTH[X[:, 0] > -0.4] == "cat").mean() < cats.high
+        assert f"{cats.accuracy:.0%} {cats.low:.0%} to" in text.split("when it says cat")[1]
+    if checked and features:
+        assert report.comparison.classes["support"].sum() == checked
+
+
+def test_a_users_estimator_of_texts_is_tested_too():
+    texts = [f"{name} number {row}" for row, name in enumerate(TRUTH)]
+    model = CrowdClassifier(estimator=make_pipeline(TfidfVectorizer(), LogisticRegression()))
+    report = Report(model.fit(texts, Y), texts, Y, items=texts)
+    assert report.comparison.table["agreement"]["method"] > 0.8
+    assert "baseline" not in report.comparison.table.index
+    assert " number " in Page(report).text

@@ -50,10 +50,8 @@ def label_probabilities(session: Session) -> Floats:
     """For every item, the probability of each of `classes_`, given its answers if it has any."""
     classes, gold = session.classes_, session.gold()
     if crowd := _crowd(session):
-        proba = np.zeros((session.n_items, len(classes)))
-        inferred = crowd.predict_proba(session.X)
-        inferred[crowd.consensus_["item"]] = crowd.consensus_proba_
-        proba[:, class_codes(crowd.classes_, classes)] = inferred
+        proba = np.zeros((len(crowd.labels_), len(classes)))
+        proba[:, class_codes(crowd.classes_, classes)] = crowd.labels_proba_
     else:
         # With at most one class named so far, an answer is all that there is to go by.
         votes = session.responses().counts()[:, :-1] + 1 / len(classes)

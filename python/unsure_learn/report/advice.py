@@ -34,6 +34,11 @@ class Step(NamedTuple):
 
 def next_steps(report: Findings) -> list[Step]:
     """The gravest first."""
+    if not len(report.y.code):
+        reason = (
+            "Only machines have answered, so nothing has checked the labels: they are their vote."
+        )
+        return [Step("Have people check a random sample of the items.", reason, "machines")]
     rules = (_careless, _task, _items, _classifier, _rare_classes, _often_unsure, _unsure_option)
     steps = [step for rule in rules for step in rule(report)]
     return sorted(steps, key=lambda step: step.action != UNRELIABLE)
@@ -127,7 +132,7 @@ def _classifier(report: Findings) -> Iterator[Step]:
         beside = "the answered items are harder than the rest, so it is likely to do better"
     elif found.lead("commonest") < 1:
         action = UNRELIABLE
-    elif found.lead("baseline") < 0:
+    elif "baseline" in table and found.lead("baseline") < 0:
         action = "Compare other methods before you settle on this classifier."
         beside = f"a logistic regression gets {percent(table['baseline'], 1)}"
     elif np.isnan(report.pair_agreement):

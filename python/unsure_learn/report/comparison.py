@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
+from sklearn.utils import _safe_indexing
 
 from unsure_learn._typing import Array, Features, Floats, Ints, Progress
 from unsure_learn.crowd import NearToFar, near_to_far
@@ -18,9 +20,10 @@ from unsure_learn.crowd.inputs import known_rows, sure_only
 from unsure_learn.evaluation import class_table
 from unsure_learn.evaluation.intervals import Z_95
 from unsure_learn.optimize.folds import SAMPLE_ROWS, assign_folds, bounded_sample, row_groups
+from unsure_learn.optimize.matrix import check_features
 from unsure_learn.optimize.threads import Workers
 from unsure_learn.report.baseline import tuned_logistic
-from unsure_learn.responses import ANONYMOUS, Responses
+from unsure_learn.responses import Responses
 
 N_FOLDS = 3
 #: Once this many items or answers have been held out, the other folds are not run.
@@ -73,15 +76,19 @@ def compare(
     X: Features,
     y: Responses,
     gold: Ints,
-    trusted: Array,
+    people: Responses,
+    scored: Responses,
     ablate: bool,
     progress: Progress,
 ) -> Comparison | None:
     """None if the answers are too few. `ablate` adds the same method without unsure answers.
 
-    Every model learns from all the answers, and is scored on those that are `trusted`.
+    Every model learns from `y`, of which `people` gave some answers, and is tested on `scored`.
     """
-    groups, votes = row_groups(X), y.select(trusted).counts()[:, :-1]
+    numbers, votes = _as_numbers(X), scored.counts()[:, :-1]
+    if getattr(estimator, "estimator", None) is None:
+        X = numbers
+    groups = _groups(X) if numbers is None else row_groups(numbers)
     if groups.max() + 1 < FEWEST_ITEMS:
         return None
     splits = _splits(groups, votes, len(y.code))
@@ -93,14 +100,19 @@ def compare(
     learners: dict[str, Learner] = {"method": partial(_refit, estimator, False)}
     if ablate:
         learners["without_unsure"] = partial(_refit, estimator, True)
-    learners |= {"baseline": _logistic, "commonest": _commonest}
+    if numbers is not None:
+        learners["baseline"] = _logistic
+    learners["commonest"] = _commonest
     tasks = [(name, split) for name in learners for split in splits]
     done: list[str] = []
 
     def run(task: tuple[str, tuple[Ints, Ints]]) -> tuple[Ints, Floats]:
         name, (train, test) = task
         progress("Cross-validating", len(done) / len(tasks))
-        scores = learners[name](X[train], _pool_annotators(y[train]), gold[train], X[test])
+        source, answers = numbers if name == "baseline" else X, _pool_annotators(y[train])
+        scores = learners[name](
+            take_rows(source, train), answers, gold[train], take_rows(source, test)
+        )
         done.append(name)
         return scores.argmax(axis=1), score_gaps(scores)
 
@@ -121,11 +133,29 @@ def compare(
         ),
         _by_class(labels[0], votes[held], gold[held], y.classes),
         # By a boundary that the unsure answers have not pulled towards themselves.
-        near_to_far(y[held], gaps[int(ablate)]),
+        near_to_far(people[held], gaps[int(ablate)]),
         len(splits),
         len(splits[0][0]),
         len(held),
     )
+
+
+def take_rows(X: Any, rows: Ints) -> Any:
+    """Of a matrix in any format, or of whatever a user's estimator takes."""
+    return X.tocsr()[rows] if sparse.issparse(X) else _safe_indexing(X, rows)
+
+
+def _as_numbers(X: Any) -> Features | None:
+    """None for what only a user's estimator can read, such as texts."""
+    try:
+        return check_features(X)
+    except (TypeError, ValueError):
+        return None
+
+
+def _groups(X: Any) -> Ints:
+    cells = pd.DataFrame(X.toarray() if sparse.issparse(X) else X).astype(str)
+    return pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0]
 
 
 def _by_class(predicted: Ints, votes: Floats, gold: Ints, classes: Array) -> pd.DataFrame:
@@ -147,7 +177,7 @@ def _splits(groups: Ints, votes: Floats, n_answers: int) -> list[tuple[Ints, Int
     def sample(mask: Array, most: int) -> Ints:
         return np.flatnonzero(mask)[bounded_sample(strata[mask], most)]
 
-    needed = min(1, ENOUGH_ITEMS / n_items, ENOUGH_ANSWERS / n_answers)
+    needed = min(1, ENOUGH_ITEMS / max(1, votes.any(axis=1).sum()), ENOUGH_ANSWERS / n_answers)
     return [
         (sample(folds != fold, limit), sample(folds == fold, HELD_ITEMS))
         for fold in range(ceil(N_FOLDS * needed))
@@ -167,10 +197,17 @@ def _pool_annotators(y: Responses) -> Responses:
     answers = np.bincount(y.annotator)
     if np.count_nonzero(answers) <= most:
         return y
-    place = np.minimum((-answers).argsort(kind="stable").argsort(), most)
-    names = np.array([*map(str, range(most)), ANONYMOUS], object)
+    order = (-answers).argsort(kind="stable")
+    place = np.minimum(order.argsort(), most)
+    names = np.array([*map(str, y.annotators[order[:most]]), "(the least active)"], object)
     return Responses.from_codes(
-        y.row, place[y.annotator], y.code, items=y.items, annotators=names, classes=y.classes
+        y.row,
+        place[y.annotator],
+        y.code,
+        items=y.items,
+        annotators=names,
+        classes=y.classes,
+        confidence=y.confidence,
     )
 
 
@@ -182,7 +219,10 @@ def _refit(
     extras = {}
     if (gold >= 0).any():
         extras["gold"] = np.array([*y.classes.tolist(), None], object)[gold[known]]
-    fitted = clone(estimator).set_params(n_jobs=1).fit(X[known], y[known], **extras)
+    model = clone(estimator).set_params(n_jobs=1)
+    if machines := getattr(model, "machines", None):
+        model.set_params(machines=y.select(y.given_by(machines)).compact().annotators.tolist())
+    fitted = model.fit(take_rows(X, np.flatnonzero(known)), y[known], **extras)
     return class_scores(fitted, held, y.classes)
 
 

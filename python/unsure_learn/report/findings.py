@@ -6,19 +6,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import mannwhitneyu
-from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from unsure_learn._typing import Features, Ints, Progress
+from unsure_learn._typing import Array, Features, Ints, Progress
 from unsure_learn.active import expected_changes
 from unsure_learn.crowd import SSPC, CrowdClassifier, NearToFar, fleiss_kappa, near_to_far
-from unsure_learn.crowd.inputs import check_inputs, known_rows, take
+from unsure_learn.crowd.inputs import check_answers, known_rows, take
 from unsure_learn.crowd.verdicts import CARELESS, judge_annotators
 from unsure_learn.features.items import as_items
 from unsure_learn.project.quality import SETTLED, Accuracy, usual_batch
-from unsure_learn.report.comparison import Comparison, compare
+from unsure_learn.report.comparison import Comparison, compare, take_rows
 from unsure_learn.report.confusions import Confusions, count_confusions
-from unsure_learn.responses import class_codes
+from unsure_learn.responses import Responses, class_codes
+
+
+def _without(y: Responses, answers: Array) -> Responses:
+    """Without some annotators' answers, and without those annotators. Rows and classes stay."""
+    if not answers.any():
+        return y
+    y = y.select(~answers)
+    people = y.compact()
+    return Responses(y.row, people.annotator, y.code, y.items, people.annotators, y.classes)
 
 
 class Findings:
@@ -49,20 +57,21 @@ class Findings:
         if self.has_classifier and X is None:
             raise ValueError("The estimator was fitted with features, so the report needs X.")
 
-        self.crowd = CrowdClassifier(estimator.unsure_label)
-        rows, whole, codes = check_inputs(self.crowd, X if self.has_classifier else None, y, gold)
-        known = known_rows(whole, codes)
-        self.accuracy = accuracy if self.has_classifier else None
+        self.crowd, self._pool = estimator, X if self.has_classifier else None
+        if not isinstance(estimator, CrowdClassifier):
+            self.crowd = CrowdClassifier(estimator.unsure_label).fit(None, y, gold, progress)
+        if self._pool is not None and not hasattr(X, "shape"):
+            self._pool = np.asarray(X, None if self.crowd.estimator is None else object)
+        n_rows = None if self._pool is None else self._pool.shape[0]
+        whole, codes = check_answers(self.crowd, y, gold, n_rows)
         self._items = None if items is None else as_items(items)
         if self._items is not None and len(self._items) != len(whole):
             raise ValueError(f"items has {len(self._items):,} rows, but y has {len(whole):,}.")
-        self._pool, self._known = X if hasattr(X, "columns") else rows, known
-        self.y, self._gold = take(whole, known), codes[known]
-        self._X = rows if rows is None or known.all() else rows[known]
-        if isinstance(estimator, CrowdClassifier):
-            self.crowd = estimator
-        else:
-            self.crowd.fit(None, y, gold, progress)
+        self.accuracy = accuracy if self.has_classifier else None
+        self._known = known = known_rows(whole, codes)
+        self.all_answers, self._gold = take(whole, known), codes[known]
+        self._by_machine = self.all_answers.given_by(self.crowd.machines or ())
+        self.y = _without(self.all_answers, self._by_machine)
         self.consensus = self._consensus(self._pool, np.flatnonzero(known))
         self.n_unsure = int(np.count_nonzero(self.y.code == len(self.y.classes)))
         self.uses_unsure = (
@@ -80,27 +89,30 @@ class Findings:
             raise ValueError("y and gold must be those that the estimator was fitted to.")
         blank = table["label"].isna().to_numpy()
         if blank.any() and X is not None and hasattr(self.estimator, "predict_proba"):
-            proba = self.estimator.predict_proba(_safe_indexing(X, rows[blank]))
+            proba = self.estimator.predict_proba(take_rows(X, rows[blank]))
             table.loc[blank, "label"] = self.estimator.classes_[proba.argmax(axis=1)]
             table.loc[blank, "confidence"] = proba.max(axis=1)
         return table
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        if self._X is None:
+        if self._pool is None:
             return None
-        gold = self._gold if has_fit_parameter(self.estimator, "gold") else np.full(len(self.y), -1)
+        y, X = self.all_answers, self._pool
+        if not self._known.all():
+            X = take_rows(X, np.flatnonzero(self._known))
+        gold = self._gold if has_fit_parameter(self.estimator, "gold") else np.full(len(y), -1)
         ablate = self.uses_unsure and self.n_unsure > 0
-        trusted = ~np.isin(self.y.annotator, self.careless)
-        return compare(self.estimator, self._X, self.y, gold, trusted, ablate, self._progress)
+        scored = self.y.select(~np.isin(self.y.annotator, self.careless))
+        return compare(self.estimator, X, y, gold, self.y, scored, ablate, self._progress)
 
     @cached_property
     def asked_hard_items(self) -> bool:
         """Whether the classifier is plainly less sure of the answered items than of the others."""
-        if self._X is None or self._known.all() or not hasattr(self.estimator, "predict_proba"):
+        if self._pool is None or self._known.all() or not hasattr(self.estimator, "predict_proba"):
             return False
         sides = (np.flatnonzero(side) for side in (self._known, ~self._known))
-        samples = (_safe_indexing(self._pool, rows[:: 1 + len(rows) // 2000]) for rows in sides)
+        samples = (take_rows(self._pool, rows[:: 1 + len(rows) // 2000]) for rows in sides)
         asked, rest = (self.estimator.predict_proba(X).max(axis=1) for X in samples)
         test = mannwhitneyu(rest, asked, alternative="greater")
         return bool(test.pvalue < 0.001 and test.statistic > 0.6 * len(rest) * len(asked))
@@ -123,11 +135,11 @@ class Findings:
     def near_to_far(self) -> NearToFar:
         if self.comparison:
             return self.comparison.near_to_far
-        return near_to_far(self.y if self.n_unsure else self.y[:1])
+        return near_to_far(self.y if self.n_unsure else self.all_answers[:1])
 
     @cached_property
     def kappa(self) -> float:
-        return fleiss_kappa(self.y)
+        return fleiss_kappa(self.y) if len(self.y.code) else np.nan
 
     @cached_property
     def pair_agreement(self) -> float:

@@ -49,6 +49,7 @@ class Report(Findings):
     near_to_far : where the unsure answers lie
     kappa, pair_agreement : Fleiss' kappa, and the share of an item's other sure answers that agree
     consensus : frame of item, label and confidence
+    all_answers, y : the answers to the items that have any, and those that people gave
     issues : the rows of `crowd.label_issues_` that other evidence contradicts
     crowd : the `CrowdClassifier` that judges the annotators and their answers
         It is the estimator itself, or else one fitted without features.
@@ -75,7 +76,7 @@ class Report(Findings):
         y, issues = self.y, self.issues[: 100 * ITEMS].drop_duplicates("item")[:ITEMS]
         doubted = pd.Index(y.items).get_indexer(issues["item"])
         cards = self._cards(np.union1d(self.unsettled[:ITEMS], doubted))
-        short = words.distinct([*y.classes, *y.annotators, UNSURE], LONGEST_NAME)
+        short = words.distinct([*y.classes, *self.all_answers.annotators, UNSURE], LONGEST_NAME)
         template = environment().get_template("report.html")
         return template.render(
             report=self,
@@ -88,6 +89,7 @@ class Report(Findings):
             n_gold=int(np.count_nonzero(self._gold >= 0)),
             annotators=self._annotator_rows(),
             worst=WORST,
+            machines=self._machine_rows(),
             classes=np.argsort(-self.class_sizes, kind="stable")[:CLASSES],
             unsettled=[cards[row] for row in self.unsettled[:ITEMS]],
             doubted=list(zip(map(cards.get, doubted), issues.to_dict("records"), strict=True)),
@@ -123,8 +125,17 @@ class Report(Findings):
             row["auc"] = auc.get(row["annotator"])
         return rows
 
+    def _machine_rows(self) -> list[tuple[dict[str, Any], list[dict[str, Any]]]]:
+        """For each machine: its figures over all, and for the labels that it gave most."""
+        machines = []
+        for _, own in self.crowd.machine_report_.groupby("machine", sort=False):
+            overall, by_label = own[own["label"].isna()], own[own["label"].notna()]
+            rows = by_label.nlargest(CLASSES, "answers").to_dict("records")
+            machines.append((overall.iloc[0].to_dict(), rows))
+        return machines[:BEST]
+
     def _cards(self, rows: Ints) -> dict[int, Card]:
-        y, places = self.y, np.flatnonzero(self._known)[rows]
+        y, places = self.all_answers, np.flatnonzero(self._known)[rows]
         contents, labels = previews(self._items, places), [*y.classes, UNSURE]
         cards = {}
         for row, place in zip(rows, places, strict=True):
