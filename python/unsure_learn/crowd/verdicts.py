@@ -22,6 +22,8 @@ FEWEST_ANSWERS = 10
 LOW_SKILL = 2 / 3
 #: The skill that counts as good where there is nobody better to compare with.
 LEAST_GOOD = 0.4
+#: A wider interval on someone's accuracy says too little to call their work sound.
+WIDEST = 1 / 3
 #: Often unsure is at least this share of one's answers, and twice the other annotators' share.
 OFTEN = 0.25
 
@@ -46,7 +48,7 @@ def judge_annotators(model: Any) -> pd.DataFrame:
     table = model.annotator_report_
     shares = np.nanmean(model.consensus_proba_, axis=0)
     given = model.confusions_[table.index, :, : len(shares)]
-    given = given / given.sum(axis=2, keepdims=True)
+    given = given / given.sum(axis=2, keepdims=True).clip(1e-300)
     habits, room = shares @ given, max(1 - shares @ shares, 1e-12)
     answers, rate = table["answers"].to_numpy(), table["unsure_rate"].to_numpy()
     accuracy, low, high = table[["accuracy", "accuracy_low", "accuracy_high"]].to_numpy().T
@@ -65,7 +67,7 @@ def judge_annotators(model: Any) -> pd.DataFrame:
     others = (answers @ rate - answers * rate) / np.maximum(answers.sum() - answers, 1)
     unsure = (answers >= FEWEST_ANSWERS) & (rate >= np.maximum(OFTEN, 2 * others))
     # An interval is wide where no other answer, gold label or classifier checks the answers.
-    unchecked = ~enough | weak | (high - low > 0.5)
+    unchecked = ~enough | weak | (high - low > WIDEST)
     grade = np.select([careless, unsure, unchecked], [0, 1, 2], 3)
 
     verdicts = np.array(VERDICTS, object)[grade]
