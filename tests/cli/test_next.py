@@ -94,6 +94,26 @@ def test_tags_take_turns_and_one_can_be_found(run):
     run(NEXT + " --find b")
     assert (read().y > 0).all()
 
+    run("fit answers.csv --features items.csv --out run --no-report")
+    run("predict run --features items.csv --out new.csv")
+    ITEMS[["item"]].assign(label=tags).to_csv("gold.csv", index=False)
+    for file, column in ("new.csv", "b"), ("run/b/labels.csv", "label"):
+        right = (read(file)[column] == "yes") == (ITEMS.y > 0)
+        printed = run(f"evaluate {file.removesuffix('/labels.csv')} --gold gold.csv --tag b")
+        assert f"Accuracy:   {right.mean():.1%}" in printed
+
+
+def test_content_keeps_its_digits_and_is_not_taken_for_answers(run):
+    items = ITEMS.assign(
+        zip=[f"0{k}" for k in range(400)], user=["u", "v"] * 200, rating=[1, 2] * 200
+    )
+    items.to_csv("items.csv", index=False)
+    run(NEXT)
+    batch = pd.read_csv("batch.csv", dtype=str)
+    assert batch.zip.tolist() == items.set_index("item").zip[batch["item"]].tolist()
+    batch.assign(label=TRUTH[batch["item"]].to_numpy()).to_csv("cy.csv", index=False)
+    assert "from 3 annotators" in run("fit answers.csv cy.csv --out run --no-report")
+
 
 def test_an_audit_is_drawn_from_all_items_and_is_new_each_time(run):
     audit = "next answers.csv --features parts --audit --size 200 --out batch.csv"

@@ -14,7 +14,10 @@ from unsure_learn.features.numbers import read_numbers
 from unsure_learn.io import read_table
 from unsure_learn.io.gold import GoldTable, match_gold
 from unsure_learn.io.joining import Pool
+from unsure_learn.io.reading import Question
+from unsure_learn.io.sources import Reading
 from unsure_learn.io.tables import about
+from unsure_learn.responses import Responses
 from unsure_learn.responses.layout import column_key, find_column, no_column
 from unsure_learn.responses.values import counted, filled, listed
 
@@ -25,6 +28,7 @@ def read_labels(
     path: Path,
     item: str | None,
     label: str | None,
+    tag: str | None,
     confidence: str | None,
     decimal: str | None,
     encoding: str,
@@ -32,8 +36,8 @@ def read_labels(
     """The file's item and label, and any confidence, answers and probabilities, by those names."""
 
     def numeric(header: Any) -> dict[str, str]:
-        prefix = f"p_{label}_".lower()
-        if label is None or not any(name.lower().startswith(prefix) for name in header):
+        prefix = f"p_{label or tag or ''}_".lower()
+        if not any(name.lower().startswith(prefix) for name in header):
             prefix = "p_"
         names = {n: f"p_{n[len(prefix) :]}" for n in header if n.lower().startswith(prefix)}
         stated = confidence and find_column(header, "confidence", confidence)
@@ -46,7 +50,8 @@ def read_labels(
     with about(path):
         items = Items.from_frame(frame, item, need_ids=True)
         check_unique(items.ids)
-        named = find_column(frame, "label", label) if label else find_role(frame, "label")
+        named = label or next((n for n in frame if tag and column_key(n) == column_key(tag)), None)
+        named = find_column(frame, "label", named) if named else find_role(frame, "label")
         if named is None:
             raise no_column("label", frame.columns)
         table = pd.DataFrame({"item": items.ids, "label": frame[named]})
@@ -60,12 +65,19 @@ def read_labels(
 
 
 def read_truth(
-    path: Path, labels: pd.DataFrame, item: str | None, label: str | None, encoding: str
+    path: Path,
+    labels: pd.DataFrame,
+    item: str | None,
+    label: str | None,
+    tag: str | None,
+    encoding: str,
 ) -> dict[Any, Any]:
     """By item: the labels in the column `label` of a file of gold, or else in its usual one."""
     ids, table = labels["item"].to_numpy(), GoldTable(path, item, encoding)
     with about(path):
-        cells = table.labels(Pool(ids, "item"), label if label and table.has(label) else None)
+        name = tag or label or "label"
+        question = Question(name, Responses.from_array([]), {}, label or "label", tag)
+        cells = table.of(question, Pool(ids, "item"), Reading(), alone=True)
         gold = match_gold(*cells, ids, None).labels
         if gaps := len(cells[1]) - int(filled(cells[1]).sum()):
             warn(

@@ -11,13 +11,14 @@ import pandas as pd
 from unsure_learn.cli.console import say
 from unsure_learn.features import Items
 from unsure_learn.io import atomic_write, read_table, write_csv
-from unsure_learn.responses.layout import GOLD, column_key
+from unsure_learn.responses.layout import GOLD, USUAL, column_key
 from unsure_learn.responses.values import counted, filled, text_of
 
 #: Columns of the items that would give the answer away.
 _ANSWERS = ("label", *GOLD)
-#: Names that mean something else in a batch, or in a tool's export of it.
-_TAKEN = ("id", "annotator")
+#: Names that would mean something else when the answers are read back: from a tool, or a table.
+_TAKEN_IN_TASKS = ("id", "annotator")
+_TAKEN_IN_TABLES = (*USUAL["annotator"], *USUAL["label"], "confidence")
 
 
 def check_batch_file(out: Path) -> None:
@@ -40,8 +41,10 @@ def write_batch(batch: pd.DataFrame, items: Items | None, out: Path) -> None:
     A table ends in an empty column `label`, for the answer.
     """
     batch = batch.reset_index(drop=True)
-    table = pd.concat([batch, _content(items, list(batch.columns))], axis=1)
-    if out.suffix.lower() == ".json":
+    as_tasks = out.suffix.lower() == ".json"
+    taken = [*batch.columns, *(_TAKEN_IN_TASKS if as_tasks else _TAKEN_IN_TABLES)]
+    table = pd.concat([batch, _content(items, taken)], axis=1)
+    if as_tasks:
         if items is not None and "image" in table:
             table["image"] = [_local_address(items.folder, cell) for cell in table["image"]]
         # Label Studio refuses a task whose text is null.
@@ -58,7 +61,7 @@ def _content(items: Items | None, taken: list[str]) -> pd.DataFrame:
     """What a person needs to see of the items: every column but their vectors and answers."""
     if items is None or items.table is None:
         return pd.DataFrame()
-    used = {*map(column_key, taken), *_TAKEN}
+    used = set(map(column_key, taken))
     return pd.DataFrame(
         {
             f"item_{name}" if column_key(name) in used else name: cells.reset_index(drop=True)

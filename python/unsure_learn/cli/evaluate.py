@@ -44,6 +44,9 @@ def evaluate(
         str | None,
         Option("--label-column", "--question", metavar="NAME", help="The labels' column."),
     ] = None,
+    tag: Annotated[
+        str | None, Option(metavar="NAME", help="The tag that the labels say yes or no to.")
+    ] = None,
     confidence: Annotated[
         str | None, Option("--confidence-column", metavar="NAME", help="The confidences' column.")
     ] = None,
@@ -58,6 +61,8 @@ def evaluate(
     from unsure_learn.cli.stream import ItemStream, check_outside
     from unsure_learn.evaluation.intervals import check_max_error
 
+    if labels.is_dir():
+        labels = labels / "labels.csv"
     if out is not None:
         check_not_input([out], [labels, gold, features])
         check_outside(out, features)
@@ -65,13 +70,13 @@ def evaluate(
         max_error = 0.05 if max_error is None else max_error
     if max_error is not None:
         check_max_error(max_error)
-    table = auditing.read_labels(labels, item, label, confidence, decimal, encoding)
-    truth = auditing.read_truth(gold, table, item, label, encoding)
+    table = auditing.read_labels(labels, item, label, tag, confidence, decimal, encoding)
+    truth = auditing.read_truth(gold, table, item, label, tag, encoding)
     result = evaluation.evaluate(table, truth, unsure_label=unsure or None)
     auditing.say_figures(result, len(table))
     if max_error is not None:
         doubtful = auditing.say_promise(result, len(table), max_error)
         if out is not None:
             ids = doubtful["item"].to_numpy()
-            content = ItemStream(features, item, encoding).find(ids) if features else None
+            content = ItemStream(features, item, encoding).content(ids) if features else None
             write_batch(doubtful, content, out)

@@ -108,6 +108,5 @@ def next_items(
         batch = choosing.choose(inputs, stream, size, find, seed or 0, decimal)
     ids, content = batch["item"].to_numpy(), inputs.items
     if content is not None:
-        rows = find_ids(ids, content.ids)
-        content = stream.find(ids) if stream and (rows < 0).any() else content[rows]
+        content = stream.content(ids, content) if stream else content[find_ids(ids, content.ids)]
     write_batch(batch.assign(answered_by=choosing.answered_by(inputs, ids)), content, out)

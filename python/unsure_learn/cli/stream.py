@@ -17,8 +17,10 @@ from unsure_learn.cli.console import progress
 from unsure_learn.features import Items, read_item_blocks
 from unsure_learn.features.items import holds_images
 from unsure_learn.io.tables import about
-from unsure_learn.responses import check_items, match_items
+from unsure_learn.responses import check_items, find_ids, match_items
 from unsure_learn.responses.ids import id_texts
+
+_CODE = r"(?:[0+]\d+|\d{12,})$"
 
 
 @dataclass
@@ -38,15 +40,7 @@ class ItemStream:
 
     def blocks(self, stage: str) -> Iterator[tuple[Items, Progress]]:
         """Each block, with a callback for the progress of the work on it."""
-        source: Any = [(self._only_block, 1.0)]
-        if self._only_block is None:
-            source = read_item_blocks(
-                self.path,
-                item=self.item,
-                encoding=self.encoding,
-                as_text=self.as_text,
-                need_ids=self.need_ids,
-            )
+        source = [(self._only_block, 1.0)] if self._only_block else self._read(self.as_text)
         with progress() as report:
 
             def step(start: float, end: float, _: str, share: float) -> None:
@@ -94,11 +88,32 @@ class ItemStream:
             if len(rows):
                 yield items[rows], step
 
-    def find(self, ids: Array) -> Items:
-        """The items of these ids, in their order."""
-        items = self.gather(ids)
+    def content(self, ids: Array, gathered: Items | None = None) -> Items:
+        """The items of these ids, in their order, as people should see them.
+
+        The file is read again only if the `gathered` items will not do.
+        """
+        first = gathered or next(self._read(()))[0]
+        codes = []
+        if first.table is not None and not first.table.attrs.get("typed", True):
+            # A postcode or a long reference would lose digits as a number.
+            table: Any = next(self._read(list(first.table.columns)))[0].table
+            codes = [
+                name for name in table if table[name][:1000].astype(str).str.match(_CODE).any()
+            ]
+        if gathered is None or codes or (find_ids(ids, gathered.ids) < 0).any():
+            gathered = (replace(self, as_text=codes) if codes else self).gather(ids)
         with about(self.path):
-            return items[match_items(ids, items.ids)]
+            return gathered[match_items(ids, gathered.ids)]
+
+    def _read(self, as_text: Collection[str]) -> Iterator[tuple[Items, float]]:
+        return read_item_blocks(
+            self.path,
+            item=self.item,
+            encoding=self.encoding,
+            as_text=as_text,
+            need_ids=self.need_ids,
+        )
 
 
 def _keys(ids: Array) -> Any:
