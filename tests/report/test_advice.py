@@ -35,7 +35,7 @@ def test_each_kind_of_useless_annotator_is_named_first():
     assert (named["verdict"] + ": " + named["reason"].str[:21]).to_dict() == {
         "random": "careless: Seems to guess on man",
         "same": "careless: Nearly always answers",
-        "shrug": "often unsure: Unsure of 100% of the",
+        "shrug": "often unsure: Is unsure of 100% of ",
         "swapped": "careless: Does worse than guess",
     }
     assert found.steps[0].action.startswith("Check the work of 3 annotators")

@@ -145,7 +145,7 @@ def test_the_owner_sees_each_labellers_figures(site):
     for choice, seconds in [(None, 1), (0, 2), (1, 4), (0, 90)]:
         site.answer(choice, "=ann", seconds)
     text = " ".join(re.sub("<[^>]*>", " ", site.client.get(site.owner).text).split())
-    assert "1 of 20 items labelled, with 4 answers and 10 gold items. 1 more was unsure" in text
+    assert "1 of 20 items labelled, and 1 unsure for everyone asked. 4 answers, 10 gold" in text
     assert "=ann 4 25% – 1 of 2 3.0 s" in text
     answers = pd.read_csv(io.BytesIO(site.client.get(f"{site.owner}/answers.csv").content))
     assert answers["item"].tolist()[1::2] == ["secret-000", "secret-001"]

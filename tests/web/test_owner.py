@@ -106,7 +106,7 @@ def test_items_that_everyone_is_unsure_of_explain_the_end(tmp_path, make_site):
             site.answer([0, None, 1][site.session.ask(name).item], name)
     assert site.post("next")["idle"] == "finished"
     assert "Finished" in site.text()
-    assert "1 more was unsure for everyone asked" in site.text()
+    assert "2 of 3 items labelled, and 1 unsure for everyone asked" in site.text()
 
 
 def test_labellers_get_the_instructions_as_text(site):

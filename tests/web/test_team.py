@@ -56,7 +56,7 @@ def test_the_page_the_report_and_the_terminal_name_the_guesser(run_team, with_go
     assert list(on_page.items()) == list(in_file.items()) == list(expected.items())
     assert "1 careless guesser. Often unsure: doubter." in site.text().replace(" .", ".")
     assert "guesser" in capsys.readouterr().out
-    assert "“guesser”: Seems to guess" in report
+    assert "“guesser” seems to guess" in report
     assert "Do not rely" not in report
     figure = f"{site.session.estimated_accuracy()['accuracy'].iloc[-1]:.0%}"
     assert f"right on about {figure}" in site.text()

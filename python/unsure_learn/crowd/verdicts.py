@@ -96,7 +96,7 @@ def _reason(
         return f"{how}: {right}" + (f", against {typical:.0%} for others." if typical > 0 else ".")
     if verdict == OFTEN_UNSURE:
         known = answers * (1 - unsure_rate) >= FEWEST_ANSWERS
-        return f"Unsure of {unsure_rate:.0%} of their items" + (f"; {right}." if known else ".")
+        return f"Is unsure of {unsure_rate:.0%} of their items" + (f"; {right}." if known else ".")
     if verdict == TOO_FEW and answers < FEWEST_ANSWERS:
         return f"Has given under {FEWEST_ANSWERS} answers."
     if verdict == TOO_FEW:

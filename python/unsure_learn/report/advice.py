@@ -48,7 +48,10 @@ def _named(report: Findings, verdict: str) -> tuple[pd.DataFrame, str]:
     """The annotators with a verdict, and the reasons for the first of them."""
     found = report.annotators[report.annotators["verdict"] == verdict]
     names = quoted(found["annotator"][:NAMED], report.y.annotators)
-    said = [f"{name}: {why}" for name, why in zip(names, found["reason"], strict=False)]
+    said = [
+        f"{name} {why[0].lower()}{why[1:]}"
+        for name, why in zip(names, found["reason"], strict=False)
+    ]
     more = [f"The annotators' table has {len(found) - NAMED:,} more."] * (len(found) > NAMED)
     return found, " ".join(said + more)
 
@@ -187,7 +190,7 @@ def _unsure_option(report: Findings) -> Iterator[Step]:
     elif found.at_boundary and found.auc >= NEAR_AUC:
         reason = f"Unsure answers fall on the items that are hard to call (AUC {found.auc:.2f})."
         yield Step("Keep offering “unsure”.", reason, "unsure")
-    elif found.auc_error < 0.05:
+    elif found.auc_error < 0.05 and OFTEN_UNSURE not in set(report.annotators["verdict"]):
         yield Step(
             "Ask annotators what makes them unsure.",
             f"Their unsure answers are hardly commoner on items that are hard to call (AUC "
