@@ -92,7 +92,7 @@ def _alternate(
         if unsure:
             targets = unsure.update(softmax(learner.held_out), learner.tie or 1.0, likelihood)
             evidence = unsure.likelihood(evidence)
-        learner.fit(targets, evidence, thorough=done > LEARNER_ROUNDS - 2)
+        learner.fit(targets, evidence, thorough=done == LEARNER_ROUNDS - 1 or (done == LEARNER_ROUNDS and learner.led_by_slow_member and len(y)<5000))
         prior = softmax(learner.held_out)
         annotators.check_by(prior)
         return prior

@@ -60,6 +60,7 @@ class Learner:
         self._quick: list[Member] = []
         self._slow: list[Member] = []
         self._fits: dict[Member, Fitted] = {}
+        self._on_trial = False
 
     def start(self, targets: Floats, weights: Floats) -> None:
         """Choose the members, given first soft labels and how much each item counts."""
@@ -89,7 +90,10 @@ class Learner:
         if kernel:
             bends = features.bends if mostly_unanswered else find_bends(X, self._distinct)
         self._scaler = scaler = choose_scaler(X, self._distinct, loss, bends)
-        self._quick += ridges(scaler.X, weights, workers, kernel * LANDMARKS)
+        self._weights, many = weights, len(weights) > 2 * LANDMARKS
+        self._on_trial = kernel and many
+        landmarks = TRIAL_LANDMARKS if many else LANDMARKS
+        self._quick += ridges(scaler.X, weights, workers, kernel * landmarks)
         linear = any(isinstance(member, LinearRidge) for member in self._quick)
         logistic = Logistic(scaler.X, weights, workers, selective=True)
         (self._slow if linear else self._quick).append(logistic)
@@ -115,6 +119,26 @@ class Learner:
                 self._fits[member] = member.fit(targets, self.tie)
         self._likelihood = likelihood
         self._blend, self.held_out = self._mix(self._fits)
+        if self._on_trial:
+            self._end_trial(targets)
+
+    def _end_trial(self, targets: Floats) -> None:
+        """Give the kernel all its landmarks if a few of them have shown a gain, else drop it."""
+        self._on_trial, before = False, len(self._fits)
+        self.prune()
+        self._quick = [m for m in self._quick if not isinstance(m, KernelRidge)]
+        if len(self._fits) == before and any(isinstance(m, KernelRidge) for m in self._fits):
+            full = KernelRidge(self._scaler.X, self._weights, self._settings.workers, LANDMARKS)
+            self._quick.append(full)
+            self._fits = {m: f for m, f in self._fits.items() if not isinstance(m, KernelRidge)}
+            self._fits[full] = full.fit(targets)
+            self._blend, self.held_out = self._mix(self._fits)
+
+    @property
+    def led_by_slow_member(self) -> bool:
+        """Whether a member that only thorough fits refit has most of the weight."""
+        sizes = self._blend.weights * [fit.held_out.std() for fit in self._fits.values()]
+        return bool(sizes @ [isinstance(m, Logistic) for m in self._fits] > sizes.sum() / 2)
 
     def _mix(self, fits: dict[Member, Fitted]) -> tuple[Blend, Floats]:
         scores = np.stack([fit.held_out[self._groups] for fit in fits.values()])

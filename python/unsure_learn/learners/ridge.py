@@ -146,7 +146,8 @@ class KernelRidge(Ridge):
     def __init__(self, X: Features, weights: Floats, workers: Workers, n_landmarks: int) -> None:
         super().__init__(weights, workers)
         n_rows = X.shape[0]
-        self.chosen = np.linspace(0, n_rows - 1, min(n_rows, n_landmarks)).astype(np.intp)
+        n_landmarks = min(n_landmarks, n_rows, max(32, MAX_VALUES // n_rows))
+        self.chosen = np.linspace(0, n_rows - 1, n_landmarks).astype(np.intp)
         self.scale = (2 * spread(X)) ** -0.5
         landmarks = X[self.chosen]
         landmarks = landmarks.toarray() if sparse.issparse(landmarks) else landmarks
@@ -191,6 +192,5 @@ def ridges(X: Features, weights: Floats, workers: Workers, n_landmarks: int) -> 
     if rank <= MAX_RANK and n_rows * rank <= MAX_VALUES:
         found.append(LinearRidge(X, weights, workers))
     if n_landmarks and X.shape[1] <= MAX_COLUMNS:
-        n_landmarks = min(n_landmarks, max(32, MAX_VALUES // n_rows))
         found.append(KernelRidge(X, weights, workers, n_landmarks))
     return found

@@ -11,7 +11,7 @@ from unsure_learn.optimize.multinomial import Linear
 from unsure_learn.optimize.predictor import bend, blocks
 
 #: A copy with more values than this is float32.
-LARGE = 16_000_000
+LARGE = 250_000
 #: A column is skewed if one of its tails is this many times as long as the other.
 SKEW = 2.0
 #: A column is heavy-tailed if both tails are this many interquartile ranges long; 1.5 is normal.
