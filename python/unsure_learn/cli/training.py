@@ -88,6 +88,8 @@ def _train_one(
             "annotators.csv": found.annotators,
             "issues.csv": found.issues,
         }
+        if machines:
+            tables["machines.csv"] = estimator.machine_report_
         written = list(tables)
         if X is not None:
             Model.from_estimator(estimator, inputs.recipe).save(out / "model.npz")
@@ -103,6 +105,8 @@ def _train_one(
         getattr(estimator, "gamma_", None) if found.n_unsure and name.startswith("LEUR") else None
     )
     say(f"Method:     {name}" + ("" if gamma is None else f" (gamma = {gamma:.2g})"))
+    if not getattr(estimator, "checked_", True):
+        warn("Only machines have answered. The labels are their vote, and nothing has checked it.")
     if report:
         _summarise(found)
     else:

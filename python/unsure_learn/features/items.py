@@ -156,16 +156,9 @@ def read_items(
     with about(path):
         if holds_images(Path(path)):
             return _read_images(Path(path), known)
-        parts = [items for items, _ in _blocks(path, item, encoding, as_text, need_ids, True)]
-        items = parts[0]
-        if len(parts) > 1:
-            table = pd.concat([part.table for part in parts], ignore_index=True)
-            table.attrs = parts[0].table.attrs  # type: ignore[union-attr]
-            ids = [part.ids for part in parts]
-            mixed = len({part.dtype.kind for part in ids}) > 1
-            items = replace(
-                items, ids=np.concatenate(list(map(id_texts, ids)) if mixed else ids), table=table
-            )
+        items = join_items(
+            [part for part, _ in _blocks(path, item, encoding, as_text, need_ids, True)]
+        )
         check_items(items.ids)
         return items
 
@@ -194,6 +187,21 @@ def read_item_blocks(
         for items, done in _blocks(path, item, encoding, as_text, need_ids, False):
             check_items(items.ids)
             yield items, done
+
+
+def join_items(parts: list[Items]) -> Items:
+    """Parts of one table or matrix, end to end."""
+    first, *rest = parts = [part for part in parts if len(part)] or parts[:1]
+    if not rest:
+        return first
+    ids = [part.ids for part in parts]
+    ids = list(map(id_texts, ids)) if len({part.dtype.kind for part in ids}) > 1 else ids
+    if first.table is None:
+        stack = sparse.vstack if sparse.issparse(first.X) else np.vstack
+        return replace(first, ids=np.concatenate(ids), X=stack([part.X for part in parts]))
+    table = pd.concat([part.table for part in parts], ignore_index=True)
+    table.attrs = first.table.attrs
+    return replace(first, ids=np.concatenate(ids), table=table)
 
 
 def holds_images(path: Path) -> bool:

@@ -29,12 +29,12 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def without_batch_columns(frame: pd.DataFrame) -> pd.DataFrame:
-    """Without what `unsure-learn next` says of each item of a batch, which no answer rests on."""
-    if "answeredby" not in map(column_key, frame.columns):
+    """Without what `next` and `evaluate` say of each item of a batch, which is not its content."""
+    keys = {column_key(name): name for name in frame.columns.drop_duplicates(keep=False)}
+    if "kind" not in keys or not {"answeredby", "suggested"} & keys.keys():
         return frame
-    kind = [
-        name for name in frame.columns.drop_duplicates(keep=False) if column_key(name) == "kind"
-    ]
-    if not kind or not set(mapped(frame[kind[0]], text_of)) <= {"new", "relabel", "audit", ""}:
+    kinds = set(mapped(frame[keys["kind"]], text_of)) - {""}
+    if not kinds <= {"new", "relabel", "audit", "check"}:
         return frame
-    return frame.loc[:, [column_key(name) not in ("kind", "answeredby") for name in frame.columns]]
+    ours = ("kind", "answeredby", *(("suggested", "confidence") if "check" in kinds else ()))
+    return frame.drop(columns=[keys[key] for key in ours if key in keys])

@@ -79,6 +79,7 @@ class GoldTable:
             if ids is None:
                 raise no_column("item", frame.columns)
         why = next((keys[k] for k in ("explanation", "hint", "reason", "why") if k in keys), None)
+        self._names = frame.columns
         self._ids, self.notes = frame[ids], None if why is None else frame[why]
         self._table = frame.drop(columns=[ids, why, ""], errors="ignore")
 
@@ -105,7 +106,7 @@ class GoldTable:
         name = question or next(usual, self._table.columns[0] if len(keys) == 1 else None)
         if name is None:
             raise ValueError(
-                f"There is no label column among {listed(self._table.columns)}. Call it 'label'."
+                f"There is no label column among {listed(self._names, 12)}. Call it 'label'."
             )
         return self._ids, self._table[find_column(self._table.columns, "label", name)]
 

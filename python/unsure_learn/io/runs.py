@@ -12,6 +12,7 @@ OUTPUTS = (
     "consensus.csv",
     "annotators.csv",
     "issues.csv",
+    "machines.csv",
     "report.html",
 )
 #: Lists the questions and their folders, if there are several.
