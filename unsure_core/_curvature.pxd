@@ -26,6 +26,7 @@ cdef class Curvature:
 
     cpdef build(self, const double[::1] h, double alpha, bint kinked)
     cdef adapt(self, const double[::1] h, const double[::1] z, const double[::1] x)
+    cdef void _add_mean_row(self, double* w) noexcept nogil
     cpdef solve(self, double[::1] v)
     cdef double price(self, Py_ssize_t m, bint kinked) noexcept
     cdef double pass_time(self) noexcept

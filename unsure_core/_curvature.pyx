@@ -51,7 +51,18 @@ cdef bint cholesky(double* A, int n, double ridge) noexcept nogil:
 
 
 cdef void cholesky_solve(const double* L, int n, double* v) noexcept nogil:
-    cdef int one = 1
+    cdef int i, j, one = 1
+    cdef double value
+    if n <= 48:  # where the calls would cost more than the work
+        for i in range(n):
+            value = v[i] = v[i] / L[i * n + i]
+            for j in range(i + 1, n):
+                v[j] -= value * L[i * n + j]
+        for i in range(n - 1, -1, -1):
+            value = v[i] = v[i] / L[i * n + i]
+            for j in range(i):
+                v[j] -= value * L[j * n + i]
+        return
     dtrsv(b"L", b"N", b"N", &n, <double*>L, &n, v, &one)
     dtrsv(b"L", b"T", b"N", &n, <double*>L, &n, v, &one)
 
@@ -90,8 +101,8 @@ cdef class Curvature:
 
     # Times in nanoseconds. They are rough, and fixed so that results never depend on a clock.
     cdef double pass_time(self) noexcept:
-        cdef double per_value = 1 if self.matrix.sparse else 0.1 if self.matrix.size < 2e6 else 0.25
-        return 2000 + 3 * self.matrix.n_rows + 10 * self.matrix.n_columns + per_value * self.matrix.size
+        cdef Matrix matrix = self.matrix
+        return 2000 + 3 * matrix.n_rows + 10 * matrix.n_columns + matrix.value_time * matrix.size
 
     cdef double price(self, Py_ssize_t m, bint kinked) noexcept:
         """Of a Hessian from m rows, in passes."""
@@ -115,14 +126,14 @@ cdef class Curvature:
             self.budget = max(self.budget, active)
         self.alpha, self.stretch, self.axis, self.adaptations = alpha, 1, None, 0
         self.cost = self.price(min(self.budget, active), kinked)
-        cdef bint tall = n >= 10 * d and not kinked and not self.matrix.sparse and self.cost < INFINITY
-        if self.cost == INFINITY or (first and self.cost > 1.5):
+        cdef bint tall = n >= 4 * d and not kinked and not self.matrix.sparse and self.cost < INFINITY
+        if self.cost == INFINITY or (first and self.cost > (0.5 if tall and d > 50 else 1.5)):
             rows, weights = select(h, n if self.matrix.sparse else max(500, 6 * d, n // 64))
             self.build_diagonal(rows, weights)
             self.cost = min(self.cost, 100)
             if tall:
                 if self.uncorrelated(rows, weights):
-                    self.distrust, self.adaptations = 3, 5
+                    self.distrust, self.adaptations = 3 if n >= 10 * d else 10, 5
                     self.built = h[:: 1 + n // 2048].copy()
                 else:
                     self.cost = 0.1
@@ -177,8 +188,7 @@ cdef class Curvature:
             for i in range(rows.shape[0] if self.fit_intercept or with_squares else 0):
                 self.matrix.prefetch(rows[min(i + 4, rows.shape[0] - 1)])
                 self.mass += weights[i]
-                if self.fit_intercept:
-                    self.matrix.add_rows(rows[i], rows[i] + 1, &weights[i], &self.centre[0])
+                self.matrix.add_rows(rows[i], rows[i] + 1, &weights[i], &self.centre[0])
                 if with_squares:
                     self.matrix.add_squares(rows[i], rows[i] + 1, &weights[i], &squares[0])
             self.mass = self.mass or 1
@@ -246,7 +256,7 @@ cdef class Curvature:
         cdef const double[::1] w = weights
         cdef int m = r.shape[0], d = self.matrix.n_columns, i
         cdef double work = <double>m * d * d, ridge = self.alpha
-        cdef bint single = work > 1e7 and not (kinked or self.needs_doubles), sound
+        cdef bint single = work > 2e6 and not (kinked or self.needs_doubles), sound
         self._centre(rows, weights, None)
         if m < d:
             self.form, self.scratch = ROWS, np.empty(m + 1)
@@ -278,6 +288,17 @@ cdef class Curvature:
             if not ridge < INFINITY:
                 raise FloatingPointError("the Hessian is not finite")
 
+    cdef void _add_mean_row(self, double* w) noexcept nogil:
+        """Correct w for the mean row's curvature, which no intercept takes up (Sherman-Morrison)."""
+        cdef Py_ssize_t j
+        cdef double along = 0, length = 1 / self.mass
+        for j in range(self.matrix.n_columns):
+            along += self.centre[j] * w[j]
+            length += self.centre[j] * self.centre[j] * self.diagonal[j]
+        along /= length
+        for j in range(self.matrix.n_columns):
+            w[j] -= along * self.centre[j] * self.diagonal[j]
+
     cpdef solve(self, double[::1] v):
         """Multiply v = (w, b) in place by the approximate inverse."""
         cdef int j, d = self.matrix.n_columns
@@ -294,6 +315,8 @@ cdef class Curvature:
             if self.form == DIAGONAL:
                 for j in range(d):
                     w[j] *= self.diagonal[j]
+                if not self.fit_intercept:
+                    self._add_mean_row(w)
             elif self.form == COLUMNS:
                 cholesky_solve(&self.factor[0, 0], d, w)
             else:

@@ -28,6 +28,9 @@ cdef struct Row:
     double u, t, h
 
 
+ROW = np.dtype([(name, float) for name in ("negative", "positive", "unsure", "side", "reach", "u", "t", "h")])
+
+
 cdef inline bint _is_logistic(Loss loss, Row* row) noexcept nogil:
     return not loss.hinge or (has_logistic(loss) and row.unsure > 0)
 
@@ -47,6 +50,14 @@ cdef inline double _conjugate(Loss loss, Row* row) noexcept nogil:
     return row.side * row.u if row.side else row.u * row.t - _loss(loss, row, row.t)
 
 
+cdef inline double _hinge_step(Row* row, double z) noexcept nogil:
+    """`_step` for a row that has one hinge loss and nothing else."""
+    cdef double slack = 1 - row.side * z, weight = row.negative + row.positive, share = -row.side * row.u
+    # Overshooting a little saves epochs, as in successive over-relaxation.
+    row.u, row.t = -row.side * min(max(share + slack * (1.3 / row.reach), 0), weight), z
+    return max(slack, 0) * weight - share * slack
+
+
 cdef inline double _step(Loss loss, Row* row, double z) noexcept nogil:
     """Move the dual variable of a row whose score is z, and return about the gap that it had."""
     cdef double gap, move = (z - row.t) / (1 + row.reach * row.h)
@@ -59,18 +70,13 @@ cdef inline double _step(Loss loss, Row* row, double z) noexcept nogil:
         row.u, row.h = at.slope, at.curvature
         return gap
     gap = _loss(loss, row, z) + _conjugate(loss, row) - row.u * z
-    # Overshooting a little saves epochs, as in successive over-relaxation.
-    _update(loss, row, z + row.reach * row.u + (0.3 * (z - row.side) if row.side else 0))
+    _update(loss, row, z + row.reach * row.u)
     return gap
 
 
 cdef inline void _update(Loss loss, Row* row, double v) noexcept nogil:
     """Set t to the minimum of loss(t) + (t - v)² / (2 · reach), with its u and h."""
     row.h = 0
-    if row.side:
-        row.u = -row.side * min(max((1 - row.side * v) / row.reach, 0), row.negative + row.positive)
-        row.t = v - row.reach * row.u
-        return
     cdef double size = row.unsure * loss.gamma if loss.unsure == ABSOLUTE else 0
     cdef double jumps[3]
     jumps[0], jumps[1], jumps[2] = row.negative * loss.hinge, 2 * size, row.positive * loss.hinge
@@ -116,7 +122,7 @@ cdef class Dual:
     cdef Binary objective
     cdef Matrix matrix
     cdef Row[::1] rows
-    cdef double[::1] norms
+    cdef const double[::1] norms
     cdef Py_ssize_t[::1] order
     cdef Py_ssize_t active
     cdef uint64_t random
@@ -126,41 +132,47 @@ cdef class Dual:
 
     def __init__(self, Binary objective):
         self.objective, self.matrix = objective, objective.matrix
-        names = "negative", "positive", "unsure", "side", "reach", "u", "t", "h"
-        self.rows = np.zeros(self.matrix.n_rows, [(name, float) for name in names])
+        self.rows = np.zeros(self.matrix.n_rows, ROW)
         self.order = np.empty(self.matrix.n_rows, np.intp)
         self.random = 1
 
-    cdef double _epoch(self) noexcept nogil:
-        """Step on each active row, shelve those settled far from a kink, and sum their gaps."""
-        cdef Py_ssize_t i, j, kept = 0, d = self.matrix.n_columns
-        cdef double z, before, change, gap = 0, moves = 0, n_moves = 1e-9
-        cdef Row* row
-        for j in range(self.active - 1, 0, -1):
+    cdef void _shuffle(self) noexcept nogil:
+        """Many rows are shuffled in short runs, which memory serves faster than single rows."""
+        cdef Py_ssize_t i, j, k, run = 1 if self.active < 4000 else 8
+        cdef Py_ssize_t* order = &self.order[0]
+        for j in range(self.active // run - 1, 0, -1):
             self.random = self.random * 6364136223846793005ULL + 1442695040888963407ULL
             i = ((self.random >> 32) * <uint64_t>(j + 1)) >> 32
-            self.order[i], self.order[j] = self.order[j], self.order[i]
-        for j in range(self.active):
-            i = self.order[min(j + 3, self.active - 1)]
-            self.matrix.prefetch(i)
-            prefetch_line(&self.rows[i])
-            i = self.order[j]
+            for k in range(run):
+                order[i * run + k], order[j * run + k] = order[j * run + k], order[i * run + k]
+
+    cdef double _epoch(self) noexcept nogil:
+        """Step on each active row, shelve those settled far from a kink, and sum their gaps."""
+        cdef Py_ssize_t i, j, kept = 0, last = self.active - 1
+        cdef Py_ssize_t* order = &self.order[0]
+        cdef double z, change, scaled, gap = 0, moves = 0, n_moves = 1e-9, inverse = 1 / self.alpha
+        cdef double* intercept = self.x + self.matrix.n_columns
+        cdef Row* row
+        self._shuffle()
+        for j in range(last + 1):
+            self.matrix.prefetch(order[min(j + 2, last)])
+            prefetch_line(&self.rows[order[min(j + 4, last)]])
+            i = order[j]
             row = &self.rows[i]
-            self.matrix.dot(i, i + 1, self.x, &z)
-            z += self.x[d]
-            before = row.u
-            gap += _step(self.loss, row, z)
-            change = (before - row.u) / self.alpha
+            z = self.matrix.row_dot(i, self.x) + intercept[0]
+            change = row.u
+            gap += _hinge_step(row, z) if row.side else _step(self.loss, row, z)
+            change -= row.u
             if change:
-                self.matrix.add_rows(i, i + 1, &change, self.x)
-                self.x[d] += self.lever * change
-                self.balance += row.u - before
-                moves += (row.reach * (row.u - before)) ** 2
+                scaled = change * inverse
+                self.matrix.add_rows(i, i + 1, &scaled, self.x)
+                intercept[0] += self.lever * scaled
+                self.balance -= change
+                moves += (row.reach * change) ** 2
                 n_moves += 1
-            if change or fabs(fabs(z) - 1) < self.margin or row.unsure > 0:
-                self.order[kept] = i
-                kept += 1
-        self.active, self.margin = kept, 2 * sqrt(moves / n_moves)
+            order[kept] = i
+            kept += (change != 0) | (fabs(fabs(z) - 1) < self.margin) | (row.unsure > 0)
+        self.active, self.margin = kept, 1.5 * sqrt(moves / n_moves)
         return gap
 
     cdef (double, double) _check(self) noexcept nogil:
@@ -171,8 +183,7 @@ cdef class Dual:
         self.active = 0
         for i in range(self.matrix.n_rows):
             row = &self.rows[i]
-            self.matrix.dot(i, i + 1, self.x, &z)
-            z += self.x[d]
+            z = self.matrix.row_dot(i, self.x) + self.x[d]
             own = _loss(self.loss, row, z)
             excess = own + _conjugate(self.loss, row) - row.u * z
             value += own
@@ -211,21 +222,27 @@ cdef class Dual:
             row.reach = max((self.norms[i] + self.lever) / self.alpha, 1e-12)
             row.h = 0
             if row.u:
-                _update(self.loss, row, row.t + row.reach * row.u)
+                if row.side:
+                    row.u = -row.side * min(max(-row.side * row.u, 0), row.negative + row.positive)
+                else:
+                    _update(self.loss, row, row.t + row.reach * row.u)
                 change = -row.u / self.alpha
                 self.matrix.add_rows(i, i + 1, &change, self.x)
                 self.balance += row.u
 
-    def minimize(self, double[::1] x, double tol, double budget):
-        """Move x to within a relative gap `tol`; False if `budget` passes do not look enough."""
+    def minimize(self, double[::1] x, norms, double tol, double budget):
+        """Move x to within a relative gap `tol`; False if `budget` passes do not look enough.
+
+        `norms` are the rows' squared lengths.
+        """
         cdef Py_ssize_t n = self.matrix.n_rows, d = self.matrix.n_columns
         cdef double value = 0, gap, seen, spent = 0, unchecked = 0, most = 0, moved
         cdef double best = INFINITY, best_spent = 0
         self.x, self.alpha, self.loss = &x[0], self.objective.convexity, self.objective.loss
         self.loss.smoothing, self.margin = 0, INFINITY
         # The intercept is a feature of squared size `lever`, penalised for leaving its last value.
-        self.norms = self.matrix.squared_norms()
-        self.lever = 0.05 * (np.mean(self.norms) or 1) * self.objective.fit_intercept
+        self.norms = norms
+        self.lever = 0.05 * (norms.mean() or 1) * self.objective.fit_intercept
         with nogil:
             self._start()
         while spent < budget:
@@ -240,7 +257,10 @@ cdef class Dual:
             seen /= 1 if has_kinks(self.loss) else 3
             most = max(most, seen)
             if unchecked < 10:
-                if seen > max(1e-3, 100 * tol) * most or seen > tol * (value or self._dual_value()):
+                if seen > max(1e-3, 100 * tol) * most:
+                    continue
+                value = value or max(self._dual_value(), 0)
+                if seen > tol * value:
                     continue
             with nogil:
                 value, gap = self._check()

@@ -5,6 +5,8 @@ cdef class Matrix:
     # Rows to take at a time, at most MAX_BLOCK, so that a second product finds them in the cache.
     cdef readonly Py_ssize_t block
     cdef readonly bint sparse
+    # About how many nanoseconds a pass spends on a stored value.
+    cdef readonly double value_time
 
     # Each product is over the rows B = X[start:stop]; z, r, Z and R begin at row `start`.
     # z = B w
@@ -21,6 +23,8 @@ cdef class Matrix:
     ) noexcept nogil
     # out = X[row], written out in full.
     cdef void copy_row(self, Py_ssize_t row, double* out) noexcept nogil
+    # X[row] · w
+    cdef double row_dot(self, Py_ssize_t row, const double* w) noexcept nogil
     cdef double squared_norm(self, Py_ssize_t row) noexcept nogil
     # A hint that this row is wanted soon.
     cdef void prefetch(self, Py_ssize_t row) noexcept nogil

@@ -18,6 +18,3 @@ class Matrix:
 
 class Dense(Matrix):
     def __init__(self, X: NDArray[Any]) -> None: ...
-
-class Sparse(Matrix):
-    def __init__(self, X: Any) -> None: ...

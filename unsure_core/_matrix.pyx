@@ -1,10 +1,9 @@
 """One view of a feature matrix, whatever its storage. Nothing is copied; sums are in float64.
 
-This module alone is compiled with reordered sums allowed, which lets plain dot products vectorise.
+This module is compiled with reordered sums allowed, which lets plain dot products vectorise.
 """
 
 from cython cimport floating
-from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 from scipy.linalg.cython_blas cimport dgemm
@@ -12,10 +11,6 @@ from scipy.linalg.cython_blas cimport dgemm
 from unsure_core._simd cimport prefetch_line, simd_void
 
 import numpy as np
-
-ctypedef fused index:
-    int32_t
-    int64_t
 
 
 cdef class Matrix:
@@ -44,6 +39,11 @@ cdef class Matrix:
         cdef double one = 1
         memset(out, 0, self.n_columns * sizeof(double))
         self.add_rows(row, row + 1, &one, out)
+
+    cdef double row_dot(self, Py_ssize_t row, const double* w) noexcept nogil:
+        cdef double z
+        self.dot(row, row + 1, w, &z)
+        return z
 
     cdef double squared_norm(self, Py_ssize_t row) noexcept nogil:
         return 0
@@ -212,6 +212,7 @@ cdef class Dense(Matrix):
             self.f32 = &floats[0, 0]
         self.n_rows, self.n_columns = X.shape
         self.size = self.n_rows * self.n_columns
+        self.value_time = 0.1 if self.size < 2e6 else 0.25
         if X.flags.c_contiguous:
             self.down, self.across = self.n_columns, 1
             self.block = min(MAX_BLOCK, max(16, 32768 // max(self.n_columns, 1) // 16 * 16))
@@ -308,133 +309,3 @@ cdef class Dense(Matrix):
         if self.across == 1:
             for j in range(0, min(self.n_columns * width, 1024), 64):
                 prefetch_line(base + row * self.down * width + j)
-
-
-cdef enum Product:
-    DOT, ADD_ROWS, ADD_SQUARES, MATMUL, ADD_OUTER, NORM
-
-
-cdef inline void _csr(
-    Product product, const floating* values, const index* columns, const int64_t* ends, Py_ssize_t m,
-    const double* v, Py_ssize_t k, double* out, double* line,
-) noexcept nogil:
-    cdef Py_ssize_t i, c, p, first, last
-    cdef double s, t
-    for i in range(m):
-        first, last = ends[i], ends[i + 1]
-        if product == DOT:
-            s = t = 0
-            for p in range(first, last - 1, 2):
-                s += values[p] * v[columns[p]]
-                t += values[p + 1] * v[columns[p + 1]]
-            if (last - first) & 1:
-                s += values[last - 1] * v[columns[last - 1]]
-            out[i] = s + t
-        elif product == ADD_ROWS:
-            s = v[i]
-            if s != 0:
-                for p in range(first, last):
-                    out[columns[p]] += s * values[p]
-        elif product == ADD_SQUARES:
-            s = v[i]
-            for p in range(first, last):
-                out[columns[p]] += s * values[p] * values[p]
-        elif product == NORM:
-            s = 0
-            for p in range(first, last):
-                s += <double>values[p] * values[p]
-            out[i] = s
-        elif product == MATMUL:
-            memset(line, 0, k * sizeof(double))
-            for p in range(first, last):
-                s = values[p]
-                for c in range(k):
-                    line[c] += s * v[columns[p] * k + c]
-            for c in range(k):
-                out[c * m + i] = line[c]
-        else:
-            for c in range(k):
-                line[c] = v[c * m + i]
-            for p in range(first, last):
-                s = values[p]
-                for c in range(k):
-                    out[columns[p] * k + c] += s * line[c]
-
-
-cdef class Sparse(Matrix):
-    """A float32 or float64 CSR matrix with no repeated entries."""
-
-    cdef readonly object array
-    cdef const double[::1] f64
-    cdef const float[::1] f32
-    cdef const int32_t[::1] i32
-    cdef const int64_t[::1] i64, ends
-    cdef bint doubles, wide
-
-    def __init__(self, X):
-        self.array = X
-        self.doubles, self.wide = X.data.itemsize == 8, X.indices.itemsize == 8
-        if self.doubles:
-            self.f64 = X.data
-        else:
-            self.f32 = X.data
-        if self.wide:
-            self.i64 = X.indices
-        else:
-            self.i32 = X.indices
-        self.ends = np.ascontiguousarray(X.indptr, np.int64)
-        self.n_rows, self.n_columns = X.shape
-        self.size = self.ends[self.n_rows]
-        self.block = 32
-        self.sparse = True
-
-    cdef inline int _product(
-        self, Product product, Py_ssize_t start, Py_ssize_t stop, const double* v, int k, double* out
-    ) noexcept nogil:
-        cdef const int64_t* ends = &self.ends[start]
-        cdef double* line = NULL
-        if k:
-            line = <double*>malloc(k * sizeof(double))
-            if not line:
-                return -1
-        if self.doubles and self.wide:
-            _csr(product, &self.f64[0], &self.i64[0], ends, stop - start, v, k, out, line)
-        elif self.doubles:
-            _csr(product, &self.f64[0], &self.i32[0], ends, stop - start, v, k, out, line)
-        elif self.wide:
-            _csr(product, &self.f32[0], &self.i64[0], ends, stop - start, v, k, out, line)
-        else:
-            _csr(product, &self.f32[0], &self.i32[0], ends, stop - start, v, k, out, line)
-        if k:
-            free(line)
-        return 0
-
-    cdef void dot(self, Py_ssize_t start, Py_ssize_t stop, const double* w, double* z) noexcept nogil:
-        self._product(DOT, start, stop, w, 0, z)
-
-    cdef void add_rows(self, Py_ssize_t start, Py_ssize_t stop, const double* r, double* g) noexcept nogil:
-        self._product(ADD_ROWS, start, stop, r, 0, g)
-
-    cdef void add_squares(self, Py_ssize_t start, Py_ssize_t stop, const double* r, double* g) noexcept nogil:
-        self._product(ADD_SQUARES, start, stop, r, 0, g)
-
-    cdef int matmul(
-        self, Py_ssize_t start, Py_ssize_t stop, const double* W, int k, double* Z
-    ) noexcept nogil:
-        return self._product(MATMUL, start, stop, W, k, Z)
-
-    cdef int add_outer(
-        self, Py_ssize_t start, Py_ssize_t stop, const double* R, int k, double* G
-    ) noexcept nogil:
-        return self._product(ADD_OUTER, start, stop, R, k, G)
-
-    cdef double squared_norm(self, Py_ssize_t row) noexcept nogil:
-        cdef double total
-        self._product(NORM, row, row + 1, NULL, 0, &total)
-        return total
-
-    cdef void prefetch(self, Py_ssize_t row) noexcept nogil:
-        cdef Py_ssize_t p
-        for p in range(self.ends[row], min(self.ends[row + 1], self.ends[row] + 128), 8):
-            prefetch_line(<const void*>&self.f64[p] if self.doubles else <const void*>&self.f32[p])
-            prefetch_line(<const void*>&self.i64[p] if self.wide else <const void*>&self.i32[p])

@@ -40,6 +40,7 @@ cdef class Personal(Matrix):
         self.offset = self.d if shared else 0
         self.n_rows, self.n_columns = len(rows), self.offset + len(scales) * (self.d + 1)
         self.size, self.block = self.n_rows * self.d, base.block
+        self.value_time = 0.1 if self.size < 2e6 else 0.25
 
     cdef inline Py_ssize_t run_end(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         """Where the run of one annotator's answers ends."""

@@ -12,6 +12,8 @@ import numpy as np
 
 cdef enum:
     MEMORY = 12
+    # Up to this length, a loop is faster than a call to BLAS.
+    SHORT = 48
 
 
 cdef class Objective:
@@ -41,13 +43,22 @@ cdef class Objective:
 
 
 cdef inline double dot(int n, const double* a, const double* b) noexcept nogil:
-    cdef int one = 1
+    cdef int j, one = 1
+    cdef double total = 0
+    if n <= SHORT:
+        for j in range(n):
+            total += a[j] * b[j]
+        return total
     return ddot(&n, <double*>a, &one, <double*>b, &one)
 
 
 cdef inline void add(int n, double scale, const double* a, double* out) noexcept nogil:
-    cdef int one = 1
-    daxpy(&n, &scale, <double*>a, &one, out, &one)
+    cdef int j, one = 1
+    if n > SHORT:
+        daxpy(&n, &scale, <double*>a, &one, out, &one)
+    else:
+        for j in range(n):
+            out[j] += scale * a[j]
 
 
 cdef class History:
@@ -193,6 +204,8 @@ cpdef bint minimize(Objective objective, x, double tol=1e-6, Py_ssize_t max_iter
                 low, f_low, slope_low = t, f_moved, slope_moved
             else:
                 break
+            if _attempt and not low and -1e3 * slope < goal:
+                break  # what is left to gain is far below the goal, and may be lost in rounding
             t = 6 * t if high == INFINITY else _interpolate(low, f_low, slope_low, high, f_high, slope_high)
         if not f_moved < f:
             # Rounding hides any further descent.

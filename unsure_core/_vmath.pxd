@@ -9,22 +9,13 @@ cdef inline double _exp_nonpositive64(double x) noexcept nogil:
     cdef double shifted = c * 1.4426950408889634 + 6755399441055744.0
     cdef double k = shifted - 6755399441055744.0
     cdef double r = (c - k * 6.93147180369123816490e-01) - k * 1.90821492927058770002e-10
-    cdef double p = 1.0 / 6227020800.0
-    cdef double scale
+    cdef double r2 = r * r, r4 = r2 * r2, scale
     cdef uint64_t bits
-    p = p * r + 1.0 / 479001600.0
-    p = p * r + 1.0 / 39916800.0
-    p = p * r + 1.0 / 3628800.0
-    p = p * r + 1.0 / 362880.0
-    p = p * r + 1.0 / 40320.0
-    p = p * r + 1.0 / 5040.0
-    p = p * r + 1.0 / 720.0
-    p = p * r + 1.0 / 120.0
-    p = p * r + 1.0 / 24.0
-    p = p * r + 1.0 / 6.0
-    p = p * r + 0.5
-    p = p * r + 1.0
-    p = p * r + 1.0
+    # Taylor's series in Estrin's order, whose short chains of products run side by side.
+    cdef double p = (1.0 / 479001600 + r * (1.0 / 6227020800.0)) * r4
+    p += (1.0 / 40320 + r * (1.0 / 362880)) + (1.0 / 3628800 + r * (1.0 / 39916800)) * r2
+    p = p * r4 + ((1.0 / 24 + r * (1.0 / 120)) + (1.0 / 720 + r * (1.0 / 5040)) * r2)
+    p = 1 + (r + (p * r4 + (0.5 + r * (1.0 / 6)) * r2))
     memcpy(&bits, &shifted, 8)
     bits = (bits + 1023) << 52
     memcpy(&scale, &bits, 8)

@@ -147,6 +147,15 @@ def test_bad_features(store, kind, options, value, name, last):
         kind(**options).fit(store(X), ["a", "b", "b", last])
 
 
+@pytest.mark.parametrize(("n", "loss"), [(3000, "log"), (3000, "hinge"), (30_000, "log")])
+@pytest.mark.parametrize(("value", "name"), [(np.nan, "NaN"), (np.inf, "infinity")])
+def test_a_bad_value_in_a_large_x(crowd, n, loss, value, name):
+    X, y = crowd(n, 40)
+    X[1234, 35] = value
+    with pytest.raises(ValueError, match=name):
+        LEUR(loss, gamma=1, alpha=50).fit(X, y)
+
+
 @pytest.mark.parametrize(
     "option",
     [

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
 from unsure_learn import LEUR, LEURPC, LEURNaive, expand_unsure
 
@@ -120,13 +121,13 @@ def test_hinge_that_ends_on_the_rows_near_it(crowd, unsure_loss):
 def test_sparse_text_by_coordinate_descent(crowd, fit_intercept):
     X, y = crowd(600, 2000)
     X = sparse.csr_array(X * (np.abs(X) > 2.6) / 10)
-    peer = LogisticRegression(C=10, tol=1e-10, fit_intercept=fit_intercept, max_iter=1000)
+    peer = LogisticRegression(C=100, tol=1e-10, fit_intercept=fit_intercept, max_iter=1000)
     rows, labels, weight = expand_unsure(X, y, 0.5)
     values = [
         weight @ np.logaddexp(0, (1 - 2 * labels) * m.decision_function(rows))
-        + (m.coef_**2).sum() / 20
+        + (m.coef_**2).sum() / 200
         for m in (
-            LEUR(gamma=0.5, alpha=0.1, fit_intercept=fit_intercept).fit(X, y),
+            LEUR(gamma=0.5, alpha=0.01, fit_intercept=fit_intercept).fit(X, y),
             peer.fit(rows, labels, weight),
         )
     ]
@@ -140,3 +141,41 @@ def test_tall_problem_that_starts_from_a_sample(crowd):
     peer.fit(*expand_unsure(X, y, 0.3))
     model = LEUR(gamma=0.3, alpha=2).fit(X, y)
     np.testing.assert_allclose(model.decision_function(X), peer.decision_function(X), atol=0.02)
+
+
+def log_objective(model, X, y):
+    rows, labels, weight = expand_unsure(X, y, 0.5)
+    z = rows @ model.coef_[0].astype(float) + model.intercept_
+    return weight @ np.logaddexp(0, (1 - 2 * labels) * z) + (model.coef_**2).sum() / 2
+
+
+RESHAPE = {
+    "plain": lambda X: X,
+    "float32": lambda X: X.astype(np.float32),
+    "far from 0": lambda X: X + 30,
+    "some tiny columns": lambda X: X * np.where(np.arange(X.shape[1]) % 2, 1, 1e-5),
+    "one large column": lambda X: X * np.append(3000, np.ones(X.shape[1] - 1)),
+    "nearly equal columns": lambda X: X[:, :1] * 10 + X / 100,
+    "binary": lambda X: 1.0 * (X > 1),
+    "sparse": lambda X: sparse.csr_array(X * (X > -0.5) / 5),
+}
+
+
+@pytest.mark.parametrize("kind", RESHAPE)
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_problems_large_enough_for_the_16_bit_copy(crowd, kind, fit_intercept):
+    X, y = crowd(3000, 70)
+    X = RESHAPE[kind](X)
+    peer = LogisticRegression(tol=1e-10, solver="newton-cholesky", fit_intercept=fit_intercept)
+    peer.fit(*expand_unsure(X.astype(float), y, 0.5))
+    model = LEUR(gamma=0.5, alpha=1, fit_intercept=fit_intercept).fit(X, y)
+    assert log_objective(model, X, y) == pytest.approx(log_objective(peer, X, y), rel=1e-6)
+
+
+@pytest.mark.parametrize("unsure_loss", ["squared", "log", "absolute"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_hinge_on_rows_of_unit_length(crowd, unsure_loss, fit_intercept):
+    X, y = crowd(400, 20)
+    X = normalize(X + 0.5)
+    model = LEUR("hinge", unsure_loss, 0.7, 1, fit_intercept).fit(X, y)
+    assert gap(model, X, y) < 1e-4

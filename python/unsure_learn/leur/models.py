@@ -105,6 +105,7 @@ class PersonalSolver:
             self.scales[:] = np.sqrt(setting.alpha / etas)
             if self._expanded:
                 self._expanded.rescale(self.scales)
+            self._solver.norms = self._solver.matrix.squared_norms()
         self._solver.solve(setting, tolerance)
 
     def result(self) -> PairFit:

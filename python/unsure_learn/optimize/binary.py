@@ -1,17 +1,18 @@
 """Minimises LEUR's objective (Eq 5) for any pair of losses, each fit starting from the last."""
 
 import warnings
-from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from unsure_core._dual import Dual
+from unsure_core._matrix import Dense
+from unsure_core._quantized import MAX_COLUMNS, Quantized
 from unsure_core._solver import minimize
 from unsure_learn._typing import Floats
 from unsure_learn.optimize.kinks import minimize_with_kinks
-from unsure_learn.optimize.matrix import as_matrix
+from unsure_learn.optimize.matrix import as_matrix, quantize, worth_quantizing
 from unsure_learn.optimize.problem import Problem, Setting
 
 
@@ -28,6 +29,7 @@ EXACT, ROUGH, START = Tolerance(1e-6, 1e-4), Tolerance(1e-4, 2e-2), Tolerance(1e
 TINY = 2000
 #: A prime, so that a sample of one row in so many misses patterns in their order.
 THINNING = 17
+SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], MAX_COLUMNS + 1)
 
 
 class Solver(Problem):
@@ -35,17 +37,9 @@ class Solver(Problem):
 
     _dual: Dual | None = None
     _dual_failed = False
-
-    @cached_property
-    def outlier(self) -> float:
-        """How many times longer the longest row is than a typical one."""
-        norms = self.norms
-        some = np.sort(norms[:: 1 + len(norms) // 64])
-        return float(np.sqrt(norms.max() / (some[len(some) // 2] or some[-1] or np.inf)))
-
-    def _thinning(self) -> int:
-        """Start from the fit to one row in this many; 0 where that does not pay."""
-        return THINNING * (self.matrix.n_rows >= max(20_000, 400 * self.matrix.n_columns))
+    #: The same problem on a 16-bit copy of the rows, and the one on a sample of them.
+    _quantized: "Solver | None" = None
+    _sample: "Solver | None" = None
 
     def solve(self, setting: Setting, tolerance: Tolerance = EXACT) -> Floats:
         """Fit, and return `x`. Raises FloatingPointError on NaN or infinity in the matrix."""
@@ -54,10 +48,13 @@ class Solver(Problem):
             objective.ready = False  # a Hessian from a far stronger penalty would hide the gap
         objective.configure(setting.alpha, setting.gamma)
         tol = tolerance.kinked if objective.kinked else tolerance.smooth
-        if not self._dual_failed and self._by_dual(setting, tol):
+        if not self._dual_failed and self._suits_dual(setting) and self._by_dual(tol):
             return self.x
-        if self.dense and not objective.ready:
-            self._start_from_sample(setting)
+        if self.dense and (every := self._thinning()):
+            if not objective.ready:
+                self._start_from_sample(setting, every)
+        elif not objective.kinked and self._on_quantized(setting, tolerance):
+            return self.x
         if objective.kinked:
             converged = minimize_with_kinks(self, setting, tol)
         else:
@@ -68,45 +65,82 @@ class Solver(Problem):
         return self.x
 
     def _descend(self, tol: float, final: bool) -> bool:
-        matrix, personal = self.matrix, not (self.dense or self.matrix.sparse)
-        if final and not (self.dense and matrix.n_rows >= 3 * matrix.n_columns):
+        """Run the smooth solver, for longer where its estimate of the gap is less reliable."""
+        matrix, objective, x = self.matrix, self.objective, self.x
+        personal = not (self.dense or matrix.sparse)
+        tall = self.dense and matrix.n_rows >= 3 * matrix.n_columns
+        if final and not (tall or (matrix.sparse and matrix.size > 100_000)):
             tol /= 8  # with few rows to a column, the gap is harder to foresee
         tiny = matrix.size <= TINY and (final or personal)
-        steps = 10_000 if final else 300
-        converged = minimize(self.objective, self.x, 1e-13 if tiny else tol, steps)
+        goal, steps = 1e-13 if tiny else tol, 10_000 if final else 300
+        converged = minimize(objective, x, goal, steps)
         if tiny or (final and personal and matrix.size < 2e5):
             # A stale Hessian can hide one annotator's slow drift, and here a new one is cheap.
-            self.objective.ready = False
-            converged = minimize(self.objective, self.x, 1e-13 if tiny else tol, steps)
-        # The curvature of a far-out row hides the gap until that row's loss has all but gone.
-        for _ in range((8 if final else 2) * (self.outlier > 30)):
-            before, self.objective.ready = self.objective.evaluations, False
-            minimize(self.objective, self.x, max(tol / self.outlier, 1e-15), 40)
-            if self.objective.evaluations == before + 1:
+            objective.ready = False
+            converged = minimize(objective, x, goal, steps)
+        # A far-out row's curvature hides the gap until that row's loss has all but gone. A few
+        # steps on a sample's Hessian can have met only that sample's rows.
+        outlier = (self._sample if self._sample and objective.evaluations < 5 else self).outlier()
+        for _ in range((8 if final else 2) * (outlier > 30)):
+            before, objective.ready = objective.evaluations, False
+            minimize(objective, x, max(tol / outlier, 1e-15), 40)
+            if objective.evaluations == before + 1:
                 break
         return converged
 
-    def _by_dual(self, setting: Setting, tol: float) -> bool:
-        """Try coordinate descent: at kinks, and on sparse rows unless the penalty is strong."""
+    def _suits_dual(self, setting: Setting) -> bool:
+        """Whether to try coordinate descent, which steps on one row at a time."""
         matrix, kinked = self.matrix, self.objective.kinked
+        if self.dense:
+            by_rows = kinked and type(matrix) is Dense and matrix.array.flags.c_contiguous
+            return by_rows and self._reach(setting) < 5
         # With few columns a Hessian is cheap, and rows interact too much to step on them singly.
-        if self.dense or matrix.n_columns <= min(500, matrix.n_rows / 10):
+        if matrix.n_columns <= min(500, matrix.n_rows / 10):
             return False
-        if not kinked:
-            if not matrix.sparse or matrix.size <= TINY:
-                return False
-            some = matrix.array.data[:: 1 + matrix.size // 10_000]
-            if np.mean(some**2) * matrix.size / matrix.n_rows < 0.5 * setting.alpha:
-                return False
-        patient = kinked and matrix.sparse
+        return kinked or (matrix.sparse and matrix.size > TINY and self._reach(setting) > 15)
+
+    def _reach(self, setting: Setting) -> float:
+        """How far the answers to a row can move its own score, on the mean."""
+        return float((self.counts @ self.norms).sum()) / (self.matrix.n_rows * setting.alpha)
+
+    def _by_dual(self, tol: float) -> bool:
+        patient = self.objective.kinked and self.matrix.sparse
         self._dual = self._dual or Dual(self.objective)
-        converged = self._dual.minimize(self.x, 0.8 * tol, 1000 if patient else 100)
+        converged = self._dual.minimize(self.x, self.norms, 0.8 * tol, 1000 if patient else 100)
         self._dual_failed = not (converged or patient)
         return converged
 
-    def _start_from_sample(self, setting: Setting) -> None:
-        if not (every := self._thinning()):
-            return
+    def _on_quantized(self, setting: Setting, tolerance: Tolerance) -> bool:
+        """Fit a 16-bit copy of the rows where that pays; True if its optimum is near enough."""
+        if not (type(self.matrix) is Dense and worth_quantizing(X := self.matrix.array)):
+            return False
+        (n, d), (negative, positive, unsure) = X.shape, self.counts.max(axis=1).tolist()
+        curvature = max(negative, positive) / 4 + 2 * setting.gamma * unsure
+        # Past this, rounding would hide the columns on a far smaller scale than the others.
+        limit = 1e-4 * setting.alpha / (curvature * d)
+        if not self._quantized:
+            if not 1e-30 < quantize(X[:: 1 + n // 16]).noise < limit:
+                return False
+            copy = quantize(X, self.workers)
+            self._quantized = Solver(copy, self.counts, self.losses, self.workers)
+            self._quantized.x, self.norms = self.x, copy.squared_norms()
+        noise, objective = cast(Quantized, self._quantized.matrix).noise, self._quantized.objective
+        if not noise < limit:
+            return False
+        w = self._quantized.solve(setting, tolerance)[:-1]
+        # Rounding adds noise to the gradient, of which the inverse Hessian tells the cost, and to
+        # the scores. The trace of that inverse is estimated from one vector of signs.
+        signs = SIGNS[: d + 1]
+        objective.precondition(probe := signs.copy())
+        trace = min(objective.distrust * (signs @ probe), d / setting.alpha)
+        gap = noise * curvature * (trace + n * (w @ w) / (2 * objective.value))
+        return gap < 0.1 * tolerance.smooth
+
+    def _thinning(self) -> int:
+        """Start from the fit to one row in this many; 0 where that does not pay."""
+        return THINNING * (self.matrix.n_rows >= max(20_000, 400 * self.matrix.n_columns))
+
+    def _start_from_sample(self, setting: Setting, every: int) -> None:
         counts = self.counts[:, ::every] * every
         if counts[:2].any(axis=1).all():
             matrix = as_matrix(np.ascontiguousarray(self.matrix.array[::every]))
@@ -114,4 +148,5 @@ class Solver(Problem):
             self.x[:] = sample.solve(setting, START)
             self.smoothing = sample.smoothing
             if not self.objective.kinked:
-                self.objective.borrow(sample.objective)
+                self._sample = sample if sample.objective.ready else sample._quantized or sample
+                self.objective.borrow(self._sample.objective)

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from unsure_core._matrix import Dense, Matrix, Sparse
+from unsure_core._matrix import Dense, Matrix
+from unsure_core._quantized import MAX_COLUMNS, Quantized
+from unsure_core._sparse import Sparse
 from unsure_learn._typing import Array, Features, Floats, Ints
 from unsure_learn.optimize.threads import SERIAL, Workers, chunks
 
@@ -137,6 +139,17 @@ def take_rows(X: Features, rows: Ints) -> Features:
 def as_matrix(X: Features) -> Matrix:
     """The kernels' view of checked features; its `array` is X again."""
     return Sparse(X) if sparse.issparse(X) else Dense(X)
+
+
+def worth_quantizing(X: Array) -> bool:
+    """Whether a 16-bit copy repays its making, and takes at most 500 MB. A memory map gets none."""
+    fits = type(X) is np.ndarray and X.flags.c_contiguous and 20 <= X.shape[1] <= MAX_COLUMNS
+    return fits and 100_000 <= X.size <= 250_000_000
+
+
+def quantize(X: Array, workers: Workers = SERIAL) -> Quantized:
+    """The kernels' view of a 16-bit copy of contiguous rows."""
+    return Quantized(X, chunks(len(X), X.size), workers.map)
 
 
 def linear_scores(

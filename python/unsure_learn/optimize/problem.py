@@ -59,6 +59,12 @@ class Problem:
         """Each row's squared length."""
         return self.matrix.squared_norms()
 
+    def outlier(self) -> float:
+        """How many times longer the longest row is than a typical one."""
+        norms = self.norms
+        some = sorted(norms[:: 1 + len(norms) // 16].tolist())
+        return (norms.item(norms.argmax()) / (some[len(some) // 2] or some[-1] or np.inf)) ** 0.5
+
     def scores(self) -> Floats:
         """The score of each row at `x`."""
         scores = np.empty((self.matrix.n_rows, 1))
