@@ -12,7 +12,7 @@ from unsure_core._quantized import MAX_COLUMNS, Quantized
 from unsure_core._solver import minimize
 from unsure_learn._typing import Floats
 from unsure_learn.optimize.kinks import minimize_with_kinks
-from unsure_learn.optimize.matrix import as_matrix, quantize, worth_quantizing
+from unsure_learn.optimize.matrix import as_matrix, quantize, rows_in_memory, worth_quantizing
 from unsure_learn.optimize.problem import Problem, Setting
 
 
@@ -92,8 +92,7 @@ class Solver(Problem):
         """Whether to try coordinate descent, which steps on one row at a time."""
         matrix, kinked = self.matrix, self.objective.kinked
         if self.dense:
-            by_rows = kinked and type(matrix) is Dense and matrix.array.flags.c_contiguous
-            return by_rows and self._reach(setting) < 5
+            return kinked and rows_in_memory(matrix.array) and self._reach(setting) < 5
         # With few columns a Hessian is cheap, and rows interact too much to step on them singly.
         if matrix.n_columns <= min(500, matrix.n_rows / 10):
             return False
@@ -101,7 +100,9 @@ class Solver(Problem):
 
     def _reach(self, setting: Setting) -> float:
         """How far the answers to a row can move its own score, on the mean."""
-        return float((self.counts @ self.norms).sum()) / (self.matrix.n_rows * setting.alpha)
+        return float(np.einsum("ki,i->", self.counts, self.norms)) / (
+            self.matrix.n_rows * setting.alpha
+        )
 
     def _by_dual(self, tol: float) -> bool:
         patient = self.objective.kinked and self.matrix.sparse

@@ -141,10 +141,14 @@ def as_matrix(X: Features) -> Matrix:
     return Sparse(X) if sparse.issparse(X) else Dense(X)
 
 
+def rows_in_memory(X: Features) -> bool:
+    """Whether X is an array of contiguous rows, and no memory map."""
+    return type(X) is np.ndarray and X.flags.c_contiguous
+
+
 def worth_quantizing(X: Array) -> bool:
-    """Whether a 16-bit copy repays its making, and takes at most 500 MB. A memory map gets none."""
-    fits = type(X) is np.ndarray and X.flags.c_contiguous and 20 <= X.shape[1] <= MAX_COLUMNS
-    return fits and 100_000 <= X.size <= 250_000_000
+    """Whether a 16-bit copy of X repays its making, and takes about 500 MB at most."""
+    return 1e5 <= X.size <= 2.5e8 and 20 <= X.shape[1] <= MAX_COLUMNS and rows_in_memory(X)
 
 
 def quantize(X: Array, workers: Workers = SERIAL) -> Quantized:
