@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from unsure_learn.active import GOLD, NEW, RELABEL, Answers, Evidence
-from unsure_learn.active.evidence import Pool, PoolFeatures
+from unsure_learn.active.evidence import ItemPool, PoolFeatures
 from unsure_learn.active.strategies.competence import Competence
 
 X = np.array([[0.0], [4.0], [1.0], [2.0]])
@@ -18,7 +18,9 @@ STORY = [(0, 0, 0, GOLD), (2, 0, 2, NEW), (1, 0, 2, GOLD)]
 
 def evidence(story, X=X, gold=GOLD_CODES, cache=None):
     answers = Answers(*np.int32(story).reshape(-1, 4).T)
-    pool = Pool(PoolFeatures(X, 0), gold, 3, np.empty(0, int), answers[:0], np.empty(0))
+    pool = ItemPool(
+        PoolFeatures(X, 0), gold, np.arange(3), np.empty(0, int), answers[:0], np.empty(0)
+    )
     return Evidence(pool, answers, [], cache={} if cache is None else cache)
 
 

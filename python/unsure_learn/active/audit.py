@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from unsure_learn._typing import Floats, Ints
-from unsure_learn.active.evidence import IMPORTED, Evidence, Pool
-from unsure_learn.active.strategies.strategy import Strategy
+from unsure_learn.active.evidence import IMPORTED, Answers, Evidence, ItemPool
+from unsure_learn.active.model import Model
 from unsure_learn.active.turn import MAX_ANSWERS, Turn
 from unsure_learn.evaluation.intervals import wilson
 
@@ -72,59 +72,62 @@ def audit_question(turn: Turn, unseen: Callable[[Turn, Ints], Ints], idle: bool)
 class Audit:
     """Scores fits on the held-out rows, and keeps their predictions while the pool is the same."""
 
-    def __init__(self, strategy: Strategy) -> None:
-        self._strategy = strategy
-        self.forget()
-
-    def forget(self) -> None:
-        self._pool: Pool | None = None
+    def __init__(self) -> None:
+        self._pool: ItemPool | None = None
         self._predictions: dict[int, Ints] = {}
 
-    def curve(self, data: Evidence, belief: Callable[[Ints], Floats]) -> pd.DataFrame:
-        """The accuracy after some counts of answers. `belief` gives rows' class probabilities."""
-        places, labels = _references(data)
+    def curve(
+        self, data: Evidence, fit: Callable[[Evidence], Model], careful: Answers, proba: Floats
+    ) -> pd.DataFrame:
+        """The accuracy of `fit` after some counts of answers.
+
+        `careful` holds the answers that may serve as labels, and `proba` what is believed of each
+        row, which says how often those labels are right.
+        """
+        places, labels = _references(data, careful)
         table = []
         if len(places):
             rows = data.pool.held_out[places]
             gold = data.gold[rows] >= 0
             against = "gold" if gold.all() else "gold and answers" if gold.any() else "answers"
-            reliability = 1.0 if gold.all() else belief(rows)[np.arange(len(rows)), labels].mean()
-            for size, predicted in self._predict(data).items():
+            reliability = np.where(gold, 1, proba[rows, labels]).mean()
+            for size, predicted in self._predict(data, fit).items():
                 right = np.count_nonzero(predicted[places] == labels)
                 low, high = map(float, wilson(right, len(rows)))
                 high = max(high, _without_mistakes(high, reliability, data.n_classes))
                 table.append((size, right / len(rows), low, high, len(rows), against))
         return pd.DataFrame(table, columns=_COLUMNS)
 
-    def _predict(self, data: Evidence) -> dict[int, Ints]:
+    def _predict(self, data: Evidence, fit: Callable[[Evidence], Model]) -> dict[int, Ints]:
         known, kept = self._predictions if self._pool is data.pool else {}, {}
         predictions, X = {}, data.X[data.pool.held_out]
         for size in _sizes(len(data.answers)):
             answers = data.answers[:size]
             key = zlib.crc32(np.array([answers.item, answers.annotator, answers.code]).data)
             if (predicted := known.get(key)) is None:
-                model = self._strategy.fit(replace(data, answers=answers, cache={}).blinded, None)
+                model = fit(replace(data, answers=answers, cache={}).blinded)
                 predicted = model.predict_proba(X).argmax(axis=1)
             predictions[size] = kept[key] = predicted
         self._pool, self._predictions = data.pool, kept
         return predictions
 
 
-def _references(data: Evidence) -> tuple[Ints, Ints]:
-    """The places among the held-out rows that can be scored, and their gold or first sure answer.
+def _references(data: Evidence, careful: Answers) -> tuple[Ints, Ints]:
+    """The places among the held-out rows that can be scored, and their gold label or vote.
 
     Past the first row that was never asked, the answered ones may have been picked for being hard.
     """
-    rows, sure = data.pool.held_out, data.answers[data.answers.code < data.n_classes]
-    labels = np.full(data.n_items, -1)
-    answered, first = np.unique(sure.item, return_index=True)
-    labels[answered] = sure.code[first]
-    gold, asked = data.gold[rows], data.answers.item[data.answers.kind != IMPORTED]
-    in_order = np.logical_and.accumulate((gold >= 0) | np.isin(rows, data.answers.item))
-    random = in_order | np.isin(rows, asked) | (labels[rows] < 0)
-    labels = np.where(gold >= 0, gold, labels[rows])
-    places = np.flatnonzero(random & (labels >= 0))
-    return places, labels[places]
+    rows, gold = data.pool.held_out, data.gold[data.pool.held_out]
+    careful = careful[data.pool.is_held_out[careful.item] & (careful.code < data.n_classes)]
+    votes = np.zeros((len(rows), data.n_classes))
+    # The earlier answer wins a tie.
+    weights = 1 - 1e-9 * np.arange(len(careful))
+    np.add.at(votes, (pd.Index(rows).get_indexer(careful.item), careful.code), weights)
+    answered = np.isin(rows, data.answers.item)
+    asked = np.isin(rows, data.answers.item[data.answers.kind != IMPORTED])
+    random = np.logical_and.accumulate((gold >= 0) | answered) | asked | ~answered
+    places = np.flatnonzero(random & ((gold >= 0) | votes.any(axis=1)))
+    return places, np.where(gold >= 0, gold, votes.argmax(axis=1))[places]
 
 
 def _without_mistakes(agreement: float, reliability: float, n_classes: int) -> float:

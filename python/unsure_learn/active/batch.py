@@ -1,22 +1,30 @@
 """`next_batch`: the items most worth an answer, for people who label in another tool."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from unsure_learn._typing import Features
-from unsure_learn.active.rule.value import Knowledge
+from unsure_core._softmax import softmax
+from unsure_learn._typing import Array, Features, Floats, Ints
+from unsure_learn.active import inputs
+from unsure_learn.active.rule.choice import choose_batch
+from unsure_learn.active.rule.fit import fit_pool
+from unsure_learn.active.rule.priority import hopeless, priority
+from unsure_learn.active.rule.value import Knowledge, mean_accuracy
 from unsure_learn.crowd import CrowdClassifier
-from unsure_learn.optimize.folds import row_groups
+from unsure_learn.crowd.inputs import _gold_codes
+from unsure_learn.learners import ItemFeatures, Settings
 from unsure_learn.optimize.matrix import check_features
-from unsure_learn.responses import as_responses, class_codes
+from unsure_learn.optimize.threads import Workers
+from unsure_learn.responses import Responses, as_responses, class_codes
+from unsure_learn.responses.values import listed
 
 
 def next_batch(
-    X: Features,
+    X: Features | None,
     y: Any,
     size: int,
     gold: Any = None,
@@ -26,37 +34,123 @@ def next_batch(
     *,
     more: Iterable[tuple[Any, Features]] = (),
 ) -> pd.DataFrame:
-    """The `size` items most worth an answer, best first: a frame of item, row and kind."""
-    X, rng = check_features(X), np.random.default_rng(random_state)
-    n_rows = X.shape[0]
-    items, answers, proba, accuracy = np.arange(n_rows), np.zeros(n_rows, int), None, 0.8
-    model = None
-    if y is not None:
-        y = as_responses(y)
-        items, answers = y.items, np.bincount(y.row, minlength=n_rows)
-        model = CrowdClassifier().fit(X, y, gold)
-    for ids, block in more:
-        items, answers = np.append(items, ids), np.append(answers, np.zeros(len(ids), int))
-        X = sparse.vstack([X, block], "csr") if sparse.issparse(X) else np.vstack([X, block])
-    value = np.ones(len(items))
-    if model is not None:
-        proba = model.predict_proba(X)
-        proba[pd.Index(items).get_indexer(model.consensus_["item"])] = model.consensus_proba_
-        value = Knowledge(proba, answers, accuracy).value()
-        if find is not None:
-            value = proba[:, class_codes(np.array([find]), model.classes_)[0]] * (answers == 0)
-    order = np.lexsort((rng.random(len(value)), -value))
-    order = order[value[order] > 0]
-    rows = order[np.sort(np.unique(row_groups(X)[order], return_index=True)[1])][:size]
-    kind = np.where(answers[rows] > 0, "relabel", "new")
-    batch = pd.DataFrame({"item": items[rows], "row": rows, "kind": kind})
-    changes = np.nan if proba is None else Knowledge(proba, answers, accuracy).change()[rows].sum()
-    batch.attrs["expected_changes"] = float(changes)
-    return batch
+    """The items most worth an answer, new or again, from the answers so far.
+
+    The batch is varied. It holds no gold and no two equal rows, and so may be short of `size`.
+
+    Parameters
+    ----------
+    X : the features of every item, or None to go by the answers alone
+        Of a memory map or a Dask array, only the answered rows and a bounded sample are loaded.
+    y : the answers, as `CrowdClassifier` takes them; None if there are none yet
+    size : how many items to choose
+    gold, machines : as in `CrowdClassifier`
+    find : a class to look for; the batch is then the unanswered items likeliest to be of it
+    random_state : a seed or a generator
+    more : pairs of ids and features, for blocks of unanswered items that are too many to hold
+        They are read once, and their rows are numbered on from those of X.
+
+    Returns
+    -------
+    A frame of item, row and kind ("new" or "relabel"), best first. Its `attrs["expected_changes"]`
+    is how many labels the answers should change, or NaN until two classes have been named.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.1], [0.2], [0.5], [0.8], [0.9], [1.0]]
+    >>> answers = [["low"] * 2] * 3 + [[None] * 2] + [["high"] * 2] * 3
+    >>> next_batch(X, answers, 1)
+       item  row kind
+    0     3    3  new
+    """
+    size = _check_size(size)
+    rng = np.random.default_rng(inputs.check_seed(random_state))
+    features = None if X is None else ItemFeatures(check_features(X, finite=False, blocked=True))
+    y, gold = _check_answers(y, gold, None if features is None else features.n_rows)
+    by_machine = y.given_by(inputs.check_machines(machines) if len(y.code) else ())
+    answered = np.unique(y.row[~by_machine])
+    votes = answered, y.select(~by_machine)[answered].counts()
+    with Workers(None) as workers:
+        fit = fit_pool(features, y, gold, by_machine, Settings(workers=workers))
+        known, target = fit.knowledge, _check_find(find, y, gold, fit.learnt)
+        value = priority(known, fit.learnt, rng, target) * (gold < 0)
+        value[hopeless(votes)] = 0
+
+        def knowledge_of(block: Features) -> Knowledge:
+            assert fit.classifier
+            proba = softmax(fit.classifier.scores(block, workers=workers))
+            return Knowledge(proba, np.zeros(len(proba), int), known.accuracy)
+
+        def scored() -> Iterator[tuple[Array, Features, Floats]]:
+            for ids, block in more:
+                block = inputs.stored_like(inputs.check_rows(block, X, None), X)
+                yield np.asarray(ids), block, priority(knowledge_of(block), fit.learnt, rng, target)
+
+        X = None if features is None else features.matrix
+        batch = choose_batch(
+            X, value, size, votes, rng, scored(), search=find is not None and fit.learnt
+        )
+        inside = batch.rows < len(y)
+        rows, items = batch.rows[inside], batch.ids
+        changes = known.changes(rows)
+        if not inside.all():
+            outside = np.flatnonzero(~inside)
+            changes += knowledge_of(batch.X[outside]).change().sum()
+    items[inside] = y.items[rows]
+    again = np.isin(batch.rows, answered[votes[1][:, :-1].any(axis=1)])
+    kind = np.where(again, "relabel", "new")
+    frame = pd.DataFrame({"item": items, "row": batch.rows, "kind": kind}).infer_objects()
+    frame.attrs["expected_changes"] = changes if fit.learnt else np.nan
+    return frame
 
 
 def expected_changes(model: CrowdClassifier, size: int) -> float:
-    """How many of a fitted model's labels the best `size` further answers should change."""
-    proba = np.nan_to_num(model.consensus_proba_, nan=1 / len(model.classes_))
-    known = Knowledge(proba, np.ones(len(proba), int), 0.8)
-    return float(known.change()[np.argsort(-known.value())[:size]].sum())
+    """How many of a fitted `model`'s labels the best `size` further answers should change.
+
+    >>> answers = [["no", "no"], ["yes", "yes"], ["no", "yes"]] * 10
+    >>> model = CrowdClassifier().fit(None, answers)
+    >>> 2 < expected_changes(model, 10) < 8
+    True
+    """
+    proba, people = model.labels_proba_, model.annotator_report_.dropna(subset="accuracy")
+    sure = people["answers"] * (1 - people["unsure_rate"])
+    accuracy = mean_accuracy(sure @ people["accuracy"], sure.sum(), proba.shape[1])
+    proba = np.nan_to_num(proba, nan=1 / proba.shape[1])
+    known = Knowledge(proba, model.labels_["answers"].to_numpy(), accuracy)
+    return known.changes(np.argsort(-known.value())[: _check_size(size)])
+
+
+def _check_size(size: Any) -> int:
+    if not isinstance(size, Integral) or isinstance(size, bool) or int(size) < 1:
+        raise ValueError(f"`size=` must be a whole number from 1, not {size!r}.")
+    return int(size)
+
+
+def _check_answers(y: Any, gold: Any, n_rows: int | None) -> tuple[Responses, Ints]:
+    """The answers, with the classes that only gold has and at least two, and the gold codes."""
+    if y is None and n_rows is None:
+        raise ValueError("There is nothing to choose from: X and y are both None.")
+    y = as_responses(np.full(n_rows or 0, np.nan) if y is None else y)
+    if n_rows not in (None, len(y)):
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
+    labels = pd.Series(gold, dtype=object).dropna().unique()
+    classes = [*y.classes.tolist(), *labels[class_codes(labels, y.classes) < 0]]
+    if len(y.classes) < 2:
+        classes += [f"(class {k})" for k in range(len(classes), 2)]
+        code = np.where(y.code == len(y.classes), len(classes), y.code).astype(np.int32)
+        ids = y.items, y.annotators, np.array(classes, object)
+        y = Responses(y.row, y.annotator, code, *ids, y.confidence)
+    return y, _gold_codes(gold, y)
+
+
+def _check_find(find: Any, y: Responses, gold: Ints, learnt: bool) -> int | None:
+    """The code of the class to find. While there is no model, any new item is as good a try."""
+    if find is None or not learnt:
+        return None if find is None else 0
+    code = int(class_codes(np.array([find], object), y.classes)[0])
+    if code < 0 or not (code in y.code or code in gold):
+        raise ValueError(
+            f"`find=` is {find!r}, which no answer or gold label names. The classes so far are "
+            f"{listed(y.compact().classes, 10)}. Label one example of it first."
+        )
+    return code

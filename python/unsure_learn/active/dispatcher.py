@@ -55,12 +55,16 @@ class Dispatcher:
                 journal.open(oldest._replace(held=False))
         data = journal.evidence()
         usual = refit_interval(data, len(ledger.annotators), len(ledger.asked))
-        interval = journal.settings.refit_every or usual
+        interval = journal.settings.refit_every or max(usual, self.strategy.least_interval(data))
         with Workers():
             ranked, checkpoint = self.refits.advance(data.blinded, journal.told, interval)
             if checkpoint:
                 write_checkpoint(journal.db, checkpoint)
             item = self._choose(person, data, ranked)
+            if item is None and self._may_lag(data, ranked):
+                ranked, checkpoint = self.refits.catch_up(data.blinded, journal.told + interval)
+                write_checkpoint(journal.db, checkpoint)
+                item = self._choose(person, data, ranked)
         if item is None:
             return None
         kind = GOLD if ledger.pool.gold[item] >= 0 else RELABEL if ledger.sure[item] else NEW
@@ -73,12 +77,18 @@ class Dispatcher:
         person = newcomer if annotator is None else ledger.codes.get(str(annotator), newcomer)
         with Workers():
             ranked = self.refits.peek(data.blinded)
+            if self._may_lag(data, ranked) and self._choose(person, data, ranked) is None:
+                ranked = Ranked(self.strategy, self.refits.fresh(data.blinded, ranked.model))
             if person not in ledger.aside | ledger.machines and (
                 person in ledger.asked or self._choose(person, data, ranked) is not None
             ):
                 return "open"
             others = ledger.held or self._choose(newcomer, data, ranked) is not None
         return "waiting" if others else "finished"
+
+    def _may_lag(self, data: Evidence, ranked: Ranked) -> bool:
+        """Whether a newer fit might find work, and nobody's answer will bring that fit about."""
+        return ranked.model.data.version != data.version and not self.journal.ledger.held
 
     def _choose(self, person: int, data: Evidence, ranked: Ranked) -> int | None:
         """The strategy's choice, unless that is no lesson and the overlap or the audit is due."""

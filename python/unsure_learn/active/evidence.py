@@ -6,11 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from unsure_learn._typing import Features, Floats, Ints
+from unsure_learn._typing import Array, Features, Floats, Ints
 from unsure_learn.active.queries import Annotator
+from unsure_learn.active.rule.duplicates import row_keys
 from unsure_learn.active.space import Space
+from unsure_learn.learners import ItemFeatures
 from unsure_learn.responses import ANONYMOUS, Responses
 
 NEW, GOLD, RELABEL, IMPORTED = range(4)
@@ -49,6 +52,8 @@ class PoolFeatures:
 
     X: Features
     seed: int
+    #: The names of the columns, if X came as a frame.
+    columns: list[str] | None = None
 
     @cached_property
     def shuffled(self) -> Ints:
@@ -59,22 +64,43 @@ class PoolFeatures:
     def space(self) -> Space:
         return Space.of(self.X, self.shuffled)
 
+    @cached_property
+    def keys(self) -> Array | None:
+        """A number for each row that equal rows share; None if X tells no two rows apart."""
+        keys = row_keys(self.X)
+        return keys if (keys != keys[0]).any() else None
+
+    @cached_property
+    def for_learner(self) -> ItemFeatures:
+        """Keeping this from one fit to the next is what warms their start."""
+        return ItemFeatures(self.X, self.as_given(self.X))
+
+    def as_given(self, X: Features) -> Features:
+        """Rows with their column names, by which a user's estimator may pick them."""
+        return pd.DataFrame(X, columns=self.columns, copy=False) if self.columns else X
+
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class ItemPool:
     """All that is known of the items but people's answers. Any change makes a new pool."""
 
     features: PoolFeatures
     #: Each row's class, or -1.
     gold: NDArray[np.int32]
-    n_classes: int
+    classes: Array
     #: The rows that only the audit sees, in the order in which it asks them.
     held_out: Ints
     machine_answers: Answers
     #: For each of those, the confidence that the machine stated, or NaN.
     machine_confidence: Floats
+    #: A user's classifier, to join the built-in learner.
+    estimator: Any = None
     #: For whatever a user's strategy can recompute from the pool alone.
     cache: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
 
     @cached_property
     def gold_rows(self) -> Ints:
@@ -85,7 +111,7 @@ class Pool:
         return np.bincount(self.held_out, minlength=len(self.gold)) > 0
 
     @cached_property
-    def blinded(self) -> "Pool":
+    def blinded(self) -> "ItemPool":
         """Without the gold labels of the held-out rows."""
         return replace(self, gold=np.where(self.is_held_out, -1, self.gold), cache={})
 
@@ -102,7 +128,7 @@ class Evidence:
     ([-1, -1, 1], 0)
     """
 
-    pool: Pool
+    pool: ItemPool
     answers: Answers
     #: The id of each annotator code. People who came after the snapshot may be listed too.
     annotators: Sequence[Annotator]
@@ -175,13 +201,23 @@ class Evidence:
         return rows, counts.reshape(-1, width).astype(np.float64)
 
     @property
+    def n_named(self) -> int:
+        """How many classes an answer or a gold label names."""
+        codes = np.r_[self.latest.code, self.pool.machine_answers.code, self.gold[self.gold_rows]]
+        return len(np.unique(codes[codes < self.n_classes]))
+
+    def same_as(self, other: "Evidence") -> bool:
+        """Whether both are the same view of one moment of a session."""
+        return self.pool is other.pool and self.version == other.version
+
+    @property
     def machines(self) -> list[Annotator]:
         """The machines that have answered."""
         codes = np.flatnonzero(np.bincount(self.pool.machine_answers.annotator))
         return [self.annotators[code] for code in codes]
 
-    def responses(self, classes: Any) -> Responses:
-        """People's and machines' latest answers, with these labels for the class codes."""
+    def responses(self) -> Responses:
+        """People's and machines' latest answers, with a row for every row of X."""
         people, machines = self.answers, self.pool.machine_answers
         present, annotator = np.unique(
             np.r_[people.annotator, machines.annotator], return_inverse=True
@@ -193,7 +229,7 @@ class Evidence:
             np.r_[people.code, machines.code],
             items=self.n_items,
             annotators=annotator_ids([self.annotators[code] for code in present]),
-            classes=classes,
+            classes=self.pool.classes,
             confidence=None if np.isnan(confidence).all() else confidence,
         )
 

@@ -78,12 +78,6 @@ def check_annotator(annotator: Any) -> Annotator:
     raise ValueError(f"An annotator is a name or an integer, not {annotator!r}.")
 
 
-def check_estimator(estimator: Any) -> Any:
-    if estimator is None or hasattr(estimator, "predict_proba"):
-        return estimator
-    raise ValueError(f"estimator must be a classifier with predict_proba, not {estimator!r}.")
-
-
 def check_machines(machines: Any) -> list[Annotator]:
     names = [machines] if isinstance(machines, str | int) else machines
     return [] if names is None else [check_annotator(name) for name in names]

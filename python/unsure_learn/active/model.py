@@ -9,8 +9,10 @@ import numpy as np
 from unsure_core._incremental import Regression
 from unsure_learn._typing import Array, Features, Floats, Ints
 from unsure_learn.active.evidence import Evidence
+from unsure_learn.active.rule.fit import linear_predictor
 from unsure_learn.optimize.matrix import as_matrix, check_features
 from unsure_learn.optimize.multinomial import INTERCEPT_PENALTY, Linear, Multinomial
+from unsure_learn.optimize.predictor import Predictor
 
 #: Up to this many rows, a fit is over before a good preconditioner could be built.
 FEW_ROWS = 2000
@@ -36,6 +38,11 @@ class Model:
     state: dict[str, Array] = field(default_factory=dict)
     #: For whatever can be recomputed from the fields above.
     cache: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def predictor(self) -> Predictor:
+        """The classifier as the arrays that a model file holds."""
+        return linear_predictor(self.coef, self.intercept)
 
     def predict_proba(self, X: Features) -> Floats:
         if not X.shape[0]:

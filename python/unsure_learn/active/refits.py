@@ -33,10 +33,6 @@ def refit_interval(data: Evidence, team: int, working: int) -> int:
     return max(10, min(10 * team, 250), answers // 10)
 
 
-def _same(first: Evidence, second: Evidence) -> bool:
-    return first.pool is second.pool and first.version == second.version
-
-
 class Ranked:
     """A model, and the pool in the order that the strategy would ask it."""
 
@@ -77,10 +73,10 @@ class RefitSchedule:
 
     def fresh(self, data: Evidence, previous: Model | None) -> Model:
         """A fit to all of `data`. It has no effect on the questions, so it needs no lock."""
-        if previous and _same(previous.data, data):
+        if previous and previous.data.same_as(data):
             return previous
         known = self._fresh
-        if not (known and known[0] is previous and _same(known[1].data, data)):
+        if not (known and known[0] is previous and known[1].data.same_as(data)):
             with Workers():
                 known = self._fresh = previous, self.strategy.fit(data, previous)
         return known[1]
@@ -101,6 +97,13 @@ class RefitSchedule:
             self.current, self.due, self._job = current, told + interval, None
         self._start(current)
         return current, Checkpoint(current.model, self.pending, self.due) if changed else None
+
+    def catch_up(self, data: Evidence, due: int) -> tuple[Ranked, Checkpoint]:
+        """Put a fit to all of `data` into effect at once."""
+        self.finish()
+        self.current = Ranked(self.strategy, self.fresh(data, self.model))
+        self.pending, self.due, self._job = None, due, None
+        return self.current, Checkpoint(self.current.model, None, due)
 
     def peek(self, data: Evidence) -> Ranked:
         """The refit in effect, or else the first one. This changes no later question."""

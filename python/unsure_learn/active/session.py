@@ -13,21 +13,22 @@ import pandas as pd
 
 from unsure_learn._typing import Array, Features, Floats
 from unsure_learn.active import audit as auditing
-from unsure_learn.active import inputs, tables
+from unsure_learn.active import inputs
 from unsure_learn.active.batch import expected_changes
 from unsure_learn.active.dispatcher import Dispatcher
 from unsure_learn.active.evidence import Evidence
 from unsure_learn.active.importing import enrol_all, import_answers
 from unsure_learn.active.model import Model
 from unsure_learn.active.queries import Annotator, Feedback, Query
+from unsure_learn.active.results import Results
 from unsure_learn.active.storage.journal import Journal
-from unsure_learn.active.storage.records import Settings, gold_of, history_of
+from unsure_learn.active.storage.records import SessionSettings, gold_of, history_of
 from unsure_learn.active.storage.store import Store
 from unsure_learn.active.strategies import registry
 from unsure_learn.active.strategies.strategy import Strategy
 from unsure_learn.crowd import CrowdClassifier
+from unsure_learn.learners.estimator import check_estimator
 from unsure_learn.optimize.matrix import check_features
-from unsure_learn.optimize.threads import Workers
 from unsure_learn.responses import Responses
 
 
@@ -81,7 +82,7 @@ class Session:
         audit: bool | None = None,
     ) -> None:
         known, strategy = inputs.Classes(classes), registry.as_strategy(strategy)
-        settings = Settings(
+        settings = SessionSettings(
             known.labels,
             inputs.column_names(X),
             registry.describe(strategy),
@@ -94,9 +95,9 @@ class Session:
         X, machines = check_features(X), inputs.check_machines(machines)
         gold = inputs.check_gold(gold, known, X.shape[0])
         explanations = inputs.check_explanations(explanations, X.shape[0])
-        self.estimator = inputs.check_estimator(estimator)
+        check_estimator(estimator)
         folder = None if path is None else Path(path).absolute()
-        self._journal = journal = Journal(Store(folder, create=True))
+        self._journal = journal = Journal(Store(folder, create=True), estimator)
         with journal.store.transaction(write=True):
             journal.create(settings, X)
             self._write_gold(gold, explanations)
@@ -123,8 +124,8 @@ class Session:
         session = cls.__new__(cls)
         chosen = None if strategy is None else registry.as_strategy(strategy)
         overlap = inputs.check_number("overlap", overlap, 1, Integral)
-        session.estimator = inputs.check_estimator(estimator)
-        session._journal = journal = Journal(Store(Path(path).absolute()))
+        check_estimator(estimator)
+        session._journal = journal = Journal(Store(Path(path).absolute()), estimator)
         session._start(chosen)
         if (machines := inputs.check_machines(machines)) or overlap:
             with journal.revision():
@@ -137,10 +138,9 @@ class Session:
         journal = self._journal
         with journal.transaction():
             self.strategy = registry.resume(journal.settings.strategy, strategy)
-        self.path = journal.store.folder
+        self.path, self.estimator = journal.store.folder, journal.estimator
         self._dispatcher = Dispatcher(journal, self.strategy)
-        self._audit = auditing.Audit(self.strategy)
-        self._crowd: tuple[Evidence, CrowdClassifier] | None = None
+        self._results = Results(self.strategy)
         self._fill_audit()
 
     @property
@@ -168,7 +168,7 @@ class Session:
             self._journal.write_annotator(code, "machine", True)
 
     @property
-    def _settings(self) -> Settings:
+    def _settings(self) -> SessionSettings:
         """As they are now: another process may have changed them."""
         if not self._journal.store.is_open:
             return self._journal.settings
@@ -365,6 +365,8 @@ class Session:
         with self._journal.transaction():
             refits, data = self._dispatcher.refits, self._journal.evidence()
             previous = refits.model
+        if self._results.by_crowd(data):
+            return self._results.crowd_model(data)
         return refits.fresh(data, previous)
 
     def predict_proba(self, X: Features) -> Floats:
@@ -384,27 +386,19 @@ class Session:
 
         `overruled` marks the items where somebody's sure answer differs from the label.
         """
-        return tables.labels_frame(self.strategy, self.model(), self._journal.classes)
+        return self._results.labels(self.model())
 
     def crowd(self) -> CrowdClassifier:
         """A `CrowdClassifier` fitted to every answer so far, whose items are the rows of X.
 
         Raises a ValueError until the answers name two classes.
         """
-        with self._journal.transaction():
-            data, classes, known = self._journal.evidence(), self.classes_, self._crowd
-        if not (known and known[0].pool is data.pool and known[0].version == data.version):
-            gold = {row: classes[data.gold[row]] for row in data.gold_rows.tolist()}
-            model = CrowdClassifier(n_jobs=1).fit(data.X, data.responses(classes), gold)
-            known = self._crowd = data, model
-        return known[1]
+        return self._results.crowd(self.evidence())
 
     def expected_changes(self, size: int) -> float:
         """How many labels the next `size` answers should change, or NaN if it is too early."""
-        try:
-            return expected_changes(self.crowd(), size)
-        except ValueError:
-            return np.nan
+        data = self.evidence()
+        return expected_changes(self._results.crowd(data), size) if data.n_named > 1 else np.nan
 
     def history(self, *, times: bool = False, aside: bool = False) -> pd.DataFrame:
         """Every answer in order: item, annotator, kind, label; with `times`, seconds and time.
@@ -417,9 +411,7 @@ class Session:
 
     def responses(self) -> Responses:
         """Each annotator's latest answer to each item, with a row for every row of X."""
-        with self._journal.transaction():
-            data, classes = self._journal.evidence(), self.classes_
-        return data.responses(classes)
+        return self.evidence().responses()
 
     def estimated_accuracy(self) -> pd.DataFrame:
         """The classifier's accuracy on the held-out items after some counts of answers.
@@ -427,26 +419,14 @@ class Session:
         The columns are answers, accuracy, low and high (a 95% interval), items, and against:
         "gold", "answers" or "gold and answers". The frame is empty while there is nothing to score.
         """
-        data = self.evidence()
-
-        def belief(rows: Array) -> Floats:
-            from unsure_learn.active.strategies.coach import Coach
-
-            answered, proba = Coach().infer(Coach().fit(data, None))
-            full = np.eye(data.n_classes)[data.gold]
-            full[answered] = proba
-            return full[rows]
-
-        with Workers():
-            return self._audit.curve(data, belief)
+        return self._results.estimated_accuracy(self.evidence())
 
     def close(self) -> None:
         """Let go of the project's files. Nothing is lost without this."""
         with self._journal.lock:
             self._dispatcher.close()
             self._journal.close()
-            self._audit.forget()
-            self._crowd = None
+            self._results = Results(self.strategy)
 
     def __enter__(self) -> "Session":
         return self

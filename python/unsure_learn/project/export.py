@@ -104,8 +104,7 @@ def _write_learnt(session: Session, catalogue: Catalogue, out: Path) -> Iterator
     for name, table in tables.items():
         write_csv(table, out / name)
         yield out / name
-    fit = session.model()
-    weights = {"coef": fit.coef, "intercept": fit.intercept}
+    weights = session.model().predictor._asdict()
     Model(session.classes_, "softmax", weights, recipe).save(out / "model.npz")
     yield out / "model.npz"
     if recipe is None:

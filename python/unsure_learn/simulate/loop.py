@@ -41,9 +41,9 @@ def run(
         if test is not None:
             row["accuracy"] = np.mean(session.predict(test[0]) == np.asarray(test[1]))
         if truth is not None:
-            items, proba = session.strategy.infer(session.model())
-            wrong = session.classes_[proba.argmax(axis=1)] != np.asarray(truth)[items]
-            sure = np.isin(items, sure_votes(session.evidence())[0])
+            labels = session.labels()
+            wrong = labels["label"].to_numpy() != np.asarray(truth)[labels["item"]]
+            sure = np.isin(labels["item"], sure_votes(session.evidence())[0])
             row |= {"labelled": sure.sum(), "wrong": wrong[sure].sum()}
         return row
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from unsure_learn._typing import Features, Floats, Ints
+from unsure_learn._typing import Array, Features, Floats, Ints
 from unsure_learn.active.rule.shortlist import Shortlist
 from unsure_learn.active.space import Space
 from unsure_learn.optimize.folds import bounded_sample
@@ -14,42 +14,43 @@ from unsure_learn.optimize.multinomial import Multinomial
 #: A batch is picked from this many times as many rows, and from this many more drawn at random.
 CHOICE, DRAWN = 4, 200
 #: A pick takes the share exp(−SHARPNESS · δ²) of another row's value, in a total variance of 1.
-SHARPNESS = 4
+#: A search wants more of the same, and shuns only near copies.
+SHARPNESS, SEARCH_SHARPNESS = 4, 200
 #: Rows are compared within rounds of this many picks, so that time grows as the batch does.
 ROUND = 250
 
 
 def choose_batch(
-    X: Features,
+    X: Features | None,
     value: Floats,
     size: int,
     votes: tuple[Ints, Floats],
     rng: np.random.Generator,
-    more: Iterable[tuple[Features, Floats]] = (),
-) -> tuple[Ints, Floats]:
-    """Up to `size` rows of positive `value`, best first, and the value that each one adds.
+    more: Iterable[tuple[Array, Features, Floats]] = (),
+    search: bool = False,
+) -> Shortlist:
+    """Up to `size` rows of positive `value`, best first.
 
     `votes` holds the answered rows and their counts of each class and then unsure. `more` yields
-    further rows and their values, which are numbered on from those of X.
+    the ids, features and values of further rows, which are numbered on from those of X.
     """
-    best, n_rows = Shortlist(CHOICE * size), len(value)
-    best.offer(X, value)
-    for block, block_value in more:
-        best.offer(block, block_value, n_rows)
+    if X is None:
+        return Shortlist.empty().with_best(size, np.arange(len(value))[:, None], value)
+    best, n_rows = Shortlist.empty().with_best(CHOICE * size, X, value), len(value)
+    for ids, block, block_value in more:
+        best = best.with_best(CHOICE * size, block, block_value, n_rows, ids)
         n_rows += len(block_value)
     if not len(best.rows):
-        return best.rows, best.value
+        return best
     # If the best rows are all alike, or nobody can answer them, these are the way out.
-    drawn = np.flatnonzero(value > 0)
-    drawn = np.sort(rng.choice(drawn, min(DRAWN, len(drawn)), replace=False))
-    if len(drawn):
-        best.size += DRAWN
-        best.add(take_rows(X, drawn), value[drawn], drawn)
-    spare = np.isin(best.rows, drawn)
-    space = Space.of(best.X, np.argsort(~spare, kind="stable"))
-    left = best.value * _answerable(X, votes, best.X, space) + 1e-300
-    picks, added = _varied(space, left, np.flatnonzero(spare), size)
-    return best.rows[picks], added
+    drawn = np.zeros(len(value), bool)
+    drawn[rng.choice(len(value), min(DRAWN, len(value)), replace=False)] = True
+    best = best.with_best(CHOICE * size + DRAWN, X, value * drawn)
+    spare = np.isin(best.rows, np.flatnonzero(drawn))
+    space = Space.of(best.X, np.arange(len(spare)))
+    left = best.value * _answerable(X, votes, best.X, space) ** 2 + 1e-300
+    sharpness = SEARCH_SHARPNESS if search else SHARPNESS
+    return best.take(_varied(space, left, np.flatnonzero(spare), size, sharpness))
 
 
 def _answerable(
@@ -62,13 +63,13 @@ def _answerable(
     sample = bounded_sample(counts[:, -1].astype(bool).astype(np.intp), 2000)
     outcomes = np.column_stack([counts[sample, :-1].sum(axis=1), counts[sample, -1]])
     regression = Multinomial(take_rows(X, answered[sample]))
-    return regression.fit(outcomes, 1 / space.factor**2, tol=1e-3).proba(rows)[:, 0]
+    return regression.fit(outcomes, 0.1 / space.factor**2, tol=1e-3).proba(rows)[:, 0]
 
 
-def _varied(space: Space, value: Floats, spare: Ints, size: int) -> tuple[Ints, Floats]:
+def _varied(space: Space, value: Floats, spare: Ints, size: int, sharpness: float) -> Ints:
     """Pick greedily, and let each pick lower the value of the rows that are like it."""
     picks: list[int] = []
-    added, size = [], min(size, len(value))
+    size = min(size, len(value))
     while len(picks) < size:
         rows = np.union1d(np.argsort(-value, kind="stable")[: CHOICE * ROUND], spare)
         rows = rows[value[rows] > 0]
@@ -76,8 +77,7 @@ def _varied(space: Space, value: Floats, spare: Ints, size: int) -> tuple[Ints, 
         for _ in range(min(ROUND, size - len(picks))):
             pick = left.argmax()
             picks.append(rows[pick])
-            added.append(left[pick])
-            left = np.where(left > 0, left * (1 - likeness[pick] ** SHARPNESS) + 1e-300, 0)
+            left = np.where(left > 0, left * (1 - likeness[pick] ** sharpness) + 1e-300, 0)
             left[pick] = 0
         value[rows] = left
-    return np.array(picks), np.array(added)
+    return np.array(picks)

@@ -5,10 +5,16 @@ from pandas.util import hash_array
 from scipy import sparse
 
 from unsure_learn._typing import Array, Features
+from unsure_learn.optimize.predictor import blocks
 
 
 def row_keys(X: Features) -> Array:
     """A 64-bit hash of each row, which is the same in any storage and in any company."""
+    step = max(1, 100_000 * X.shape[0] // max(X.size, 1))  # blocks that stay in the cache
+    return np.concatenate([_keys(X[rows]) for rows in blocks(X.shape[0], step)])
+
+
+def _keys(X: Features) -> Array:
     values = X.data if sparse.issparse(X) else X.ravel()
     # Adding 0 turns -0 into 0, whose hash is 0, so that the zeros of a sparse row may be left out.
     cells = hash_array(values.astype(np.float64) + 0.0)

@@ -1,52 +1,60 @@
 """The few rows that are loaded and compared, out of a pool of any size."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
-from unsure_learn._typing import Features, Floats, Ints
+from unsure_learn._typing import Array, Features, Floats, Ints
 from unsure_learn.active.rule.duplicates import row_keys
-from unsure_learn.optimize.matrix import take_rows
+from unsure_learn.optimize.matrix import check_features
 
 #: The most values of X that are loaded at a time.
 MAX_LOADED = 10_000_000
 
 
-class Shortlist:
-    """The `size` most valuable of the rows that were offered, best first, and no two equal."""
+class Shortlist(NamedTuple):
+    """Rows of a pool, best first, with the ids of those that were streamed."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.rows, self.value, self._keys = (
-            np.empty(0, np.intp),
-            np.empty(0),
-            np.empty(0, np.uint64),
-        )
-        self.X: Features = None
+    rows: Ints
+    ids: Array
+    value: Floats
+    keys: Array
+    X: Features
 
-    def offer(self, X: Features, value: Floats, first_row: int = 0) -> None:
-        """Consider rows that are numbered from `first_row`, loading only those that may get in."""
-        rows, step = np.flatnonzero(value > self._floor()), self.size
-        while len(rows):
-            best = np.argpartition(-value[rows], min(step, len(rows)) - 1)[:step]
-            best, rows = np.sort(rows[best]), np.delete(rows, best)
-            self.add(take_rows(X, best), value[best], first_row + best)
-            rows = rows[value[rows] > self._floor()]
-            step = max(self.size, min(4 * step, MAX_LOADED * X.shape[0] // max(X.size, 1)))
+    @classmethod
+    def empty(cls) -> "Shortlist":
+        return cls(np.empty(0, np.intp), np.empty(0, object), np.empty(0), np.empty(0, "u8"), None)
 
-    def add(self, X: Features, value: Floats, rows: Ints) -> None:
-        """Consider rows that are in memory."""
-        value, keys = np.append(self.value, value), np.append(self._keys, row_keys(X))
+    def take(self, places: Ints) -> "Shortlist":
+        return Shortlist(*(part[places] for part in self))
+
+    def with_best(
+        self, size: int, X: Features, value: Floats, first_row: int = 0, ids: Array | None = None
+    ) -> "Shortlist":
+        """The `size` best of these rows and those of X, no two equal, and none of value 0.
+
+        The rows of X are numbered from `first_row`. Only those that may get in are loaded.
+        """
+        best, rows, step = self, np.arange(len(value)), size
+        while len(rows := rows[value[rows] > (best.value[-1] if len(best.rows) == size else 0)]):
+            top = np.argpartition(-value[rows], min(step, len(rows)) - 1)[:step]
+            top, rows = np.sort(rows[top]), np.delete(rows, top)
+            loaded = check_features(X[top])
+            names = np.full(len(top), None) if ids is None else ids[top]
+            best = best._merged(
+                Shortlist(first_row + top, names, value[top], row_keys(loaded), loaded)
+            )
+            best = best.take(np.arange(min(size, len(best.rows))))
+            step = max(size, min(4 * step, MAX_LOADED * len(top) // max(loaded.size, 1)))
+        return best
+
+    def _merged(self, other: "Shortlist") -> "Shortlist":
+        X = other.X if self.X is None else stack([self.X, other.X])
+        rows, ids, value, keys = map(np.append, self[:-1], other[:-1])
         order = np.argsort(-value, kind="stable")
-        kept = order[np.sort(np.unique(keys[order], return_index=True)[1])][: self.size]
-        self.rows, self.value, self._keys = (
-            np.append(self.rows, rows)[kept],
-            value[kept],
-            keys[kept],
-        )
-        self.X = (X if self.X is None else stack([self.X, X]))[kept]
-
-    def _floor(self) -> float:
-        return self.value[-1] if len(self.value) == self.size else 0
+        distinct = order[np.sort(np.unique(keys[order], return_index=True)[1])]
+        return Shortlist(rows, ids, value, keys, X).take(distinct)
 
 
 def stack(parts: list[Features]) -> Features:

@@ -39,3 +39,13 @@ class Knowledge(NamedTuple):
         wins = proba * self.accuracy > proba.max(axis=1, keepdims=True) * slip
         wins[np.arange(len(proba)), proba.argmax(axis=1)] = False
         return np.einsum("ik,ik->i", wins, slip + (self.accuracy - slip) * proba)
+
+    def changes(self, rows: Ints) -> float:
+        """How many labels one more answer to each of these rows should change."""
+        return float(Knowledge(self.proba[rows], self.answers[rows], self.accuracy).change().sum())
+
+
+def mean_accuracy(right: float, answers: float, n_classes: int) -> float:
+    """People's accuracy. It starts halfway between guessing and perfect, and is never either."""
+    chance = 1 / max(n_classes, 2)
+    return float(np.clip((right + 1 + chance) / (answers + 2), 1.2 * chance, 0.98))

@@ -9,15 +9,23 @@ from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from unsure_learn._typing import Array, Features, Floats, Ints
-from unsure_learn.active.evidence import GOLD, IMPORTED, NEW, Answers, Evidence, Pool, PoolFeatures
+from unsure_learn.active.evidence import (
+    GOLD,
+    IMPORTED,
+    NEW,
+    Answers,
+    Evidence,
+    ItemPool,
+    PoolFeatures,
+)
 from unsure_learn.active.inputs import Classes
 from unsure_learn.active.queries import Annotator
+from unsure_learn.active.rule.shortlist import stack
 from unsure_learn.active.storage.checkpoints import Checkpoint, read_checkpoint
 from unsure_learn.active.storage.ledger import Asked, Ledger, read_only
-from unsure_learn.active.storage.records import Settings, annotators_of, settings_of
+from unsure_learn.active.storage.records import SessionSettings, annotators_of, settings_of
 from unsure_learn.active.storage.schema import FORMAT_1
 from unsure_learn.active.storage.store import Store
 
@@ -30,12 +38,6 @@ class Answer(NamedTuple):
     kind: int
 
 
-def stack(parts: list[Features]) -> Features:
-    if len(parts) == 1:
-        return parts[0]
-    return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
-
-
 class Journal:
     """Use everything here inside `transaction`.
 
@@ -44,15 +46,15 @@ class Journal:
     """
 
     ledger: Ledger
-    settings: Settings
+    settings: SessionSettings
     classes: Classes
     #: Counts of changes of any kind, of queries, and of answers to queries (undone ones too).
     version: int
     asked: int
     told: int
 
-    def __init__(self, store: Store) -> None:
-        self.store, self.db = store, store.db
+    def __init__(self, store: Store, estimator: Any) -> None:
+        self.store, self.db, self.estimator = store, store.db, estimator
         self.lock = threading.RLock()
         #: How often the ledger was read; what was derived from an earlier one is out of date.
         self.readings = 0
@@ -60,7 +62,7 @@ class Journal:
         self._depth = 0
         self._files: list[str] = []
 
-    def create(self, settings: Settings, X: Features) -> None:
+    def create(self, settings: SessionSettings, X: Features) -> None:
         """Call within a transaction of the store."""
         self.store.create(FORMAT_1)
         self.db.execute("INSERT INTO project VALUES (NULL, 0, 0, 0)")
@@ -119,7 +121,10 @@ class Journal:
         files = [file for (file,) in self.db.execute("SELECT file FROM features ORDER BY part")]
         if files != self._files:
             X = stack([self.store.read_features(file) for file in files])
-            self._files, self._features = files, PoolFeatures(X, self.settings.seed)
+            self._files, self._features = (
+                files,
+                PoolFeatures(X, self.settings.seed, self.settings.columns),
+            )
         gold = np.full(self._features.X.shape[0], -1, np.int32)
         rows, codes = self._columns(2, "SELECT item, code FROM gold")
         gold[rows] = codes
@@ -133,13 +138,14 @@ class Journal:
         self._log = log[:, ~(aside | machine)[annotator]]
         by_machine = (machine & ~aside)[annotator] & (undone == 0)
         stated = self.db.execute("SELECT confidence FROM answers") if by_machine.any() else None
-        pool = Pool(
+        pool = ItemPool(
             self._features,
             read_only(gold),
-            len(self.classes),
+            np.array(self.classes.labels),
             self._columns(1, "SELECT item FROM held_out ORDER BY place")[0],
             Answers(*log[:4, by_machine]),
             np.array(stated.fetchall(), float)[by_machine, 0] if stated else np.empty(0),
+            self.estimator,
         )
         asked = [Asked(*row) for row in self.db.execute("SELECT * FROM queries")]
         self.ledger = Ledger(pool, self._table(self.version), annotators_of(self.db), asked)
@@ -245,7 +251,7 @@ class Journal:
         )
         self._count(version=len(versions))
 
-    def write_settings(self, settings: Settings) -> None:
+    def write_settings(self, settings: SessionSettings) -> None:
         self.db.execute("UPDATE project SET settings = ?", (json.dumps(settings._asdict()),))
 
     def write_features(self, X: Features) -> None:

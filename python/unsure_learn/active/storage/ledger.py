@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unsure_learn._typing import Array
-from unsure_learn.active.evidence import IMPORTED, Answers, Evidence, Pool
+from unsure_learn.active.evidence import IMPORTED, Answers, Evidence, ItemPool
 from unsure_learn.active.queries import Annotator
 
 
@@ -31,7 +31,7 @@ class Ledger:
     """`table` has a column for each answer that counts: item, annotator, code and kind."""
 
     def __init__(
-        self, pool: Pool, table: Array, annotators: list[Annotator], asked: list[Asked]
+        self, pool: ItemPool, table: Array, annotators: list[Annotator], asked: list[Asked]
     ) -> None:
         self.pool = pool
         self.annotators = annotators

@@ -17,7 +17,7 @@ from unsure_learn.active.queries import Annotator
 from unsure_learn.active.storage.store import Store
 
 
-class Settings(NamedTuple):
+class SessionSettings(NamedTuple):
     """The arguments that a session was made with. Format 1 lacks those that have a default."""
 
     classes: list[Any]
@@ -30,8 +30,8 @@ class Settings(NamedTuple):
     audit: bool | None = None
 
 
-def settings_of(db: sqlite3.Connection) -> Settings:
-    return Settings(**json.loads(db.execute("SELECT settings FROM project").fetchone()[0]))
+def settings_of(db: sqlite3.Connection) -> SessionSettings:
+    return SessionSettings(**json.loads(db.execute("SELECT settings FROM project").fetchone()[0]))
 
 
 def annotators_of(db: sqlite3.Connection) -> list[Annotator]:
@@ -40,8 +40,9 @@ def annotators_of(db: sqlite3.Connection) -> list[Annotator]:
 
 def history_of(db: sqlite3.Connection, *, times: bool, aside: bool) -> pd.DataFrame:
     cells = db.execute(
-        "SELECT item, annotator, kind, code, aside, machine, seconds, time, confidence FROM answers "
-        "JOIN annotators USING (annotator) WHERE undone IS NULL AND aside <= ? ORDER BY version",
+        "SELECT item, annotator, kind, code, aside, machine, seconds, time, confidence "
+        "FROM answers JOIN annotators USING (annotator) "
+        "WHERE undone IS NULL AND aside <= ? ORDER BY version",
         (aside,),
     ).fetchall()
     table = np.array(cells, np.float64).reshape(-1, 9).T

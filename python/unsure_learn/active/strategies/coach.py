@@ -1,33 +1,110 @@
-"""Coach, the default strategy: it teaches, weighs each answer, and seeks second opinions."""
+"""Coach, the default strategy: it asks by the rule of `next_batch`, and teaches with gold."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from unsure_learn._typing import Floats, Ints
+from unsure_core._softmax import softmax
+from unsure_learn._typing import Features, Floats, Ints
 from unsure_learn.active.evidence import GOLD, RELABEL, Evidence
-from unsure_learn.active.model import Model, train
-from unsure_learn.active.strategies.judgement import Judgement
-from unsure_learn.active.strategies.priority import priority
+from unsure_learn.active.model import Model
+from unsure_learn.active.rule.choice import ROUND, choose_batch
+from unsure_learn.active.rule.fit import PoolFit, fit_pool
+from unsure_learn.active.rule.priority import hopeless, priority
 from unsure_learn.active.strategies.strategy import Strategy, check_setting
-from unsure_learn.active.turn import MAX_ANSWERS, Turn
+from unsure_learn.active.turn import Turn
+from unsure_learn.learners import Settings
+from unsure_learn.optimize.predictor import Predictor
+
+#: No item is asked again once it has this many answers, so that a project comes to an end.
+MOST_ANSWERS = 5
+
+
+@dataclass(eq=False, kw_only=True)
+class CrowdModel(Model):
+    """`CrowdClassifier`'s fit. `coef` and `intercept` are only the linear part of its blend."""
+
+    fit: PoolFit
+
+    @property
+    def predictor(self) -> Predictor:
+        assert self.fit.classifier
+        return self.fit.classifier.predictor
+
+    def predict_proba(self, X: Features) -> Floats:
+        assert self.fit.classifier
+        if not X.shape[0]:
+            return super().predict_proba(X)
+        return softmax(self.fit.classifier.scores(X, self.data.pool.features.as_given(X)))
+
+    @cached_property
+    def priority(self) -> Floats:
+        """The worth of an answer to each row. The batch that is next in line comes first."""
+        data = self.data
+        rng = data.rng(len(data.answers))
+        value = priority(self.fit.knowledge, self.fit.learnt, rng)
+        open_value = value * ((data.gold < 0) & ~data.pool.is_held_out)
+        open_value[hopeless(data.votes)] = 0
+        size = min(ROUND, 4 * least_interval(len(data.answers)))
+        batch = choose_batch(data.X, open_value, size, data.votes, rng)
+        value[batch.rows] = 1 + np.arange(len(batch.rows), 0, -1)
+        return value
+
+    @cached_property
+    def answered(self) -> Ints:
+        """The rows that have a sure answer and room for another, by falling priority."""
+        rows, counts = self.data.votes
+        rows = rows[counts[:, :-1].any(axis=1) & (counts.sum(axis=1) < MOST_ANSWERS)]
+        return rows[np.argsort(-self.priority[rows])]
+
+    @cached_property
+    def doubt(self) -> Floats:
+        """The chance that each row's label is wrong."""
+        return 1 - self.fit.knowledge.proba.max(axis=1)
+
+    @cached_property
+    def n_answers(self) -> Ints:
+        """How many answers each row had when this was fitted, replaced ones too."""
+        return np.bincount(self.data.answers.item, minlength=self.data.n_items)
+
+
+def fit_crowd(data: Evidence) -> CrowdModel:
+    """What `CrowdClassifier` makes of a session's answers, gold, machines and estimator."""
+    y, settings = data.responses(), Settings(estimator=data.pool.estimator)
+    by_machine = np.isin(y.annotators, np.array(data.machines, y.annotators.dtype))[y.annotator]
+    fit = fit_pool(data.pool.features.for_learner, y, data.gold, by_machine, settings)
+    assert fit.classifier
+    return CrowdModel(data, *fit.classifier.predictor[:2], alpha=0.0, fit=fit)
+
+
+def least_interval(n_answers: int) -> int:
+    """One answer changes this fit little, and the fit costs several of a logistic regression."""
+    return 5 + n_answers // 25
 
 
 @dataclass(frozen=True, kw_only=True)
 class Coach(Strategy):
-    """Asks what tells most, teaches where a labeller errs, and passes doubtful items on.
+    """Asks what tells most, of new and answered items alike, and teaches those who miss gold.
 
-    The classifier learns from each item's inferred class and not from the raw answers; see
-    `Judgement`, and docs/active-learning.md.
+    Its labels and classifier are `CrowdClassifier`'s, which tunes itself and ignores `penalty`.
+
+    Parameters
+    ----------
+    teaching : after n answers, someone who misses the share e of gold has had this · e · √n lessons
+    doubt : an item is asked again only if its label is at least this likely to be wrong
+    second_opinions : the largest share of a person's questions that ask again, while new items last
+
+    Examples
+    --------
+    >>> from unsure_learn import Session
+    >>> Session([[0.0], [1.0]], ["cat", "dog"], strategy=Coach(teaching=0)).ask("ann").kind
+    'new'
     """
 
-    penalty: float = 0.1
-    #: After n answers, a labeller who misses the share e of gold has had `teaching` · e · √n of it.
     teaching: float = 2.0
-    #: An item goes to someone else if its inferred label is at least this likely to be wrong ...
-    doubt: float = 0.3
-    #: ... and if less than this share of that person's answers were second opinions.
-    second_opinions: float = 0.2
+    doubt: float = 0.05
+    second_opinions: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -36,69 +113,67 @@ class Coach(Strategy):
         check_setting("second_opinions", self.second_opinions, 0, 1)
 
     def fit(self, data: Evidence, previous: Model | None) -> Model:
-        if not len(data.gold_rows) + len(data.answers):
-            model = super().fit(data, previous)
-            model.state = {"belief": np.empty((0, data.n_classes))}
-            return model
-        if previous is None and len(data.answers):
-            # A judgement starts from the last one's trust and classifier.
-            previous = self._refit(data, None)
-        return self._refit(data, previous)
+        return fit_crowd(data)
 
-    def _refit(self, data: Evidence, previous: Model | None) -> Model:
-        judgement = Judgement(data, previous)
-        model = train(data, judgement.targets(), previous, penalty=self.penalty)
-        model.state = {
-            "belief": judgement.belief[data.gold[judgement.rows] < 0],
-            "trust": judgement.trust,
-            "mistakes": judgement.mistakes,
-        }
-        return model
+    def restore(self, model: Model) -> Model:
+        restored = fit_crowd(model.data)
+        restored.state = model.state
+        return restored
+
+    def least_interval(self, data: Evidence) -> int:
+        return least_interval(len(data.answers))
 
     def infer(self, model: Model) -> tuple[Ints, Floats]:
-        return model.data.votes[0], model.state["belief"]
+        rows = model.data.votes[0]
+        return rows, _crowd(model).fit.knowledge.proba[rows]
 
     def score(self, model: Model) -> Floats:
-        self._doubtful(model)  # now, and not while a labeller waits
-        return priority(model)
+        return _crowd(model).priority
+
+    def eligible(self, turn: Turn, rows: Ints) -> Ints:
+        """Nobody is asked about a row that equals one which they have answered."""
+        rows, keys = turn.unseen(rows), turn.data.pool.features.keys
+        return rows if keys is None else rows[~np.isin(keys[rows], keys[turn.seen])]
 
     def choose(self, turn: Turn) -> int | None:
-        new, mine = turn.best(), turn.mine
-        rows, answers, unsure = self._doubtful(turn.model)
-        allowed = turn.sure[rows] + turn.unsure[rows] == answers
-        if new is not None and np.sum(mine.kind == RELABEL) >= self.second_opinions * len(mine):
-            allowed &= unsure
-        rows = turn.unseen(rows[allowed])
-        work = int(rows[0]) if len(rows) else new
-        lesson = None if work is None else self._lesson(turn)
-        return work if lesson is None else lesson
+        model, new = _crowd(turn.model), self._new(turn)
+        again = np.sum(turn.mine.kind == RELABEL) < self.second_opinions * (len(turn.mine) + 1)
+        old = self._old(turn, model) if again or new is None else None
+        rows = [row for row in (new, old) if row is not None]
+        if not rows:
+            return None
+        lesson = self._lesson(turn)
+        return max(rows, key=model.priority.__getitem__) if lesson is None else lesson
+
+    def _new(self, turn: Turn) -> int | None:
+        for size in (10, turn.data.n_items):
+            if len(rows := self.eligible(turn, turn.shortlist(size))):
+                return int(rows[0])
+        return None
+
+    def _old(self, turn: Turn, model: CrowdModel) -> int | None:
+        """The best answered row that is in doubt, and has had no answer since the refit."""
+        rows = model.answered
+        rows = rows[turn.sure[rows] + turn.unsure[rows] == model.n_answers[rows]]
+        rows = self.eligible(turn, rows[model.doubt[rows] >= self.doubt])
+        return int(rows[0]) if len(rows) else None
 
     def _lesson(self, turn: Turn) -> int | None:
-        """A gold item if one is due, of the class that this labeller most needs to be shown."""
+        """A gold item if one is due, of the class that this labeller has got right least often."""
         data, shown = turn.data, turn.mine[turn.mine.kind == GOLD]
-        taught = data.gold[shown.item]
-        errors = (np.sum(shown.code != taught) + 1) / (len(shown) + 3)
+        right = shown.code == data.gold[shown.item]
+        errors = (np.sum(~right) + 1) / (len(shown) + 3)
         if len(shown) >= self.teaching * errors * np.sqrt(len(turn.mine)):
             return None
-        rows = turn.rng.permutation(turn.unseen(data.gold_rows))
-        mistakes = turn.model.state.get("mistakes", ())
-        need = mistakes[turn.annotator] if turn.annotator < len(mistakes) else 1
-        need = need / np.sqrt(1 + np.bincount(taught, minlength=data.n_classes))
-        return int(rows[need[data.gold[rows]].argmax()]) if len(rows) else None
+        rows = turn.rng.permutation(self.eligible(turn, data.gold_rows))
+        learnt = np.bincount(shown.code[right], minlength=data.n_classes)
+        return int(rows[learnt[data.gold[rows]].argmin()]) if len(rows) else None
 
-    def _doubtful(self, model: Model) -> tuple[Ints, Ints, Ints]:
-        """The rows worth another answer, best first; how many they have; and if it was unsure."""
-        if "doubtful" not in model.cache:
-            rows, counts = model.data.votes
-            answers, unsure = counts.sum(axis=1), counts[:, -1]
-            doubt = 1 - model.state["belief"].max(axis=1)
-            settled = (answers >= MAX_ANSWERS) | (counts[:, :-1].max(axis=1) > 1)
-            doubt[settled | (unsure == answers)] = 0
-            # What one person cannot label goes to another, for as long as that mostly works.
-            passed_on = (unsure > 0) & (answers > 1)
-            if np.sum(passed_on & (unsure == 1)) + 2 > np.sum(unsure > 1):
-                doubt[(unsure == 1) & (answers == 1)] = 2
-            order = np.flatnonzero(doubt > self.doubt)
-            order = order[np.argsort(-doubt[order], kind="stable")]
-            model.cache["doubtful"] = rows[order], answers[order], doubt[order] == 2
-        return model.cache["doubtful"]
+
+def _crowd(model: Model) -> CrowdModel:
+    """A subclass may fit a model of its own, beside which Coach keeps the one that it needs."""
+    if isinstance(model, CrowdModel):
+        return model
+    if CrowdModel not in model.cache:
+        model.cache[CrowdModel] = fit_crowd(model.data)
+    return model.cache[CrowdModel]

@@ -55,6 +55,10 @@ class Strategy:
         """Those of `rows` that this labeller may be asked, for the overlap or for the audit."""
         return turn.unseen(rows)
 
+    def least_interval(self, data: Evidence) -> int:
+        """The fewest answers between refits, unless the session's `refit_every` says otherwise."""
+        return 1
+
     def restore(self, model: Model) -> Model:
         """Complete a model that was read from a checkpoint, which keeps only arrays."""
         return model

@@ -1,0 +1,27 @@
+"""The worth of an answer to each row, whatever the stage of the project."""
+
+import numpy as np
+
+from unsure_learn._typing import Floats, Ints
+from unsure_learn.active.rule.value import Knowledge
+from unsure_learn.active.turn import MAX_ANSWERS
+
+
+def priority(
+    knowledge: Knowledge, learnt: bool, rng: np.random.Generator, find: int | None = None
+) -> Floats:
+    """`Knowledge.value`; random until something was `learnt`; or the chance of the class `find`.
+
+    Random factors close to 1 break ties, so that a sorted file is not asked in its own order.
+    """
+    luck, new = rng.random(len(knowledge.answers)), knowledge.answers == 0
+    if not learnt:
+        return (1 + luck) * np.where(new, 1, 1e-9 * (find is None) / (1 + knowledge.answers))
+    value = knowledge.value() if find is None else (knowledge.proba[:, find] + 1e-12) * new
+    return value * (1 + 1e-6 * luck)
+
+
+def hopeless(votes: tuple[Ints, Floats]) -> Ints:
+    """The rows that several people have tried, and nobody could label."""
+    rows, counts = votes
+    return rows[(counts[:, -1] >= MAX_ANSWERS) & ~counts[:, :-1].any(axis=1)]
