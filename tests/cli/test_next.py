@@ -68,7 +68,7 @@ def test_the_batch_lies_near_the_boundary_and_goes_back_into_fit(run, features, 
     assert "180 answers from 3 annotators" in printed
 
 
-@pytest.mark.parametrize("answers", [""])
+@pytest.mark.parametrize("answers", ["", "cats.csv", "--gold cats.csv"])
 def test_a_first_batch_needs_no_classifier(run, answers):
     ANSWERS[ANSWERS.label == "cat"][:1].to_csv("cats.csv", index=False)
     run(NEXT.replace("answers.csv", answers))
@@ -82,6 +82,22 @@ def test_a_first_batch_needs_no_classifier(run, answers):
 def test_find_looks_for_one_class(run):
     run(NEXT + " --find CAT")
     assert (TRUTH[read()["item"]] == "cat").all()
+    assert "'cat', 'dog'" in run(NEXT + " --find fox", 1)
+
+
+def test_without_features_the_disputed_items_are_asked_again(run):
+    ANSWERS.assign(label=ANSWERS.label.mask(ANSWERS.index.isin([0, 10]), "unsure")).to_csv(
+        "answers.csv", index=False
+    )
+    run("next answers.csv --size 2 --out batch.csv")
+    assert set(read()["item"]) == {"n000", "n005"}
+
+
+def test_a_machines_answer_does_not_count_as_asked(run):
+    machine = ITEMS[["item"]].assign(annotator="gpt", label=TRUTH.to_numpy())
+    machine.to_csv("gpt.csv", index=False)
+    run("next gpt.csv --machine GPT --features parts --size 20 --out batch.csv")
+    assert read()[["kind", "answered_by"]].to_numpy().tolist() == [["new", ""]] * 20
 
 
 def test_tags_take_turns_and_one_can_be_found(run):

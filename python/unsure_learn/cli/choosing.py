@@ -52,7 +52,9 @@ def choose(
     if len(batch) < size:
         say(f"            no more of the {size:,} that --size asks for are worth an answer")
     changes = batches[0].attrs["expected_changes"]
-    if len(batches) == 1 and find is None and not isnan(changes):
+    if isnan(changes):
+        say("            drawn at random, until people's answers hold two classes to learn from")
+    elif len(batches) == 1 and find is None:
         say(f"Expect:     its answers to change about {counted(round(changes), 'label')}")
     return batch[["item", "kind"]]
 

@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
-from scipy import sparse
 
 from unsure_learn._typing import Array, Progress
 from unsure_learn.cli.console import progress
 from unsure_learn.features import Items, read_item_blocks
-from unsure_learn.features.items import holds_images
+from unsure_learn.features.items import holds_images, join_items
 from unsure_learn.io.tables import about
 from unsure_learn.responses import check_items, find_ids, match_items
 from unsure_learn.responses.ids import id_texts
@@ -69,11 +67,11 @@ class ItemStream:
                 keys, positions = np.append(keys, new[rows]), np.append(positions, self.size + rows)
                 best = keys.argsort(kind="stable")[:size]
                 keys, positions = keys[best], positions[best]
-                drawn = [_joined([*drawn, items[rows]])[best]]
+                drawn = [join_items([*drawn, items[rows]])[best]]
             self.size += len(items)
         self.sample = drawn[0].ids if drawn else self.sample
         self._gathered, first = np.unique(np.concatenate([*places, positions]), return_index=True)
-        items = _joined([*kept, *drawn])[first]
+        items = join_items([*kept, *drawn])[first]
         with about(self.path):
             check_items(items.ids)
         return items
@@ -120,21 +118,6 @@ def _keys(ids: Array) -> Any:
     """Ids as text in lower case, as answers may spell them in another."""
     texts = pa.array(ids if ids.dtype.kind in "iu" else id_texts(ids)).cast(pa.large_string())
     return compute.utf8_lower(texts)
-
-
-def _joined(parts: list[Items]) -> Items:
-    parts = [part for part in parts if len(part)] or parts[:1]
-    first = parts[0]
-    if len(parts) == 1:
-        return first
-    ids = [part.ids for part in parts]
-    ids = list(map(id_texts, ids)) if len({part.dtype.kind for part in ids}) > 1 else ids
-    if first.table is None:
-        stack: Any = sparse.vstack if sparse.issparse(first.X) else np.vstack
-        return replace(first, ids=np.concatenate(ids), X=stack([part.X for part in parts]))
-    table = pd.concat([part.table for part in parts], ignore_index=True)
-    table.attrs = first.table.attrs
-    return replace(first, ids=np.concatenate(ids), table=table)
 
 
 def check_outside(out: Path, features: Path | None) -> None:
