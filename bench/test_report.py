@@ -14,7 +14,12 @@ from bench import crowd_data
 from bench.conftest import best_time, peak_memory
 from unsure_learn import CrowdClassifier, Responses
 from unsure_learn.crowd import fleiss_kappa, near_to_far
-from unsure_learn.crowd.verdicts import CARELESS, FEWEST_ANSWERS, OFTEN_UNSURE, judge_annotators
+from unsure_learn.crowd.verdicts import (
+    CARELESS,
+    CONCERNS,
+    FEWEST_ANSWERS,
+    judge_annotators,
+)
 from unsure_learn.report import Report
 
 
@@ -66,7 +71,7 @@ def test_report_in_the_command(note, data, tmp_path, name):
     note(f"{seconds() / plain - 1:+7.0%} on {plain:.1f} s with --no-report")
 
 
-def flagged(y, verdicts=(CARELESS, OFTEN_UNSURE)):
+def flagged(y, verdicts=CONCERNS):
     judged = judge_annotators(CrowdClassifier().fit(None, y))
     return judged["annotator"][judged["verdict"].isin(verdicts)].tolist()
 

@@ -57,3 +57,13 @@ def test_gold_is_enough_to_judge_a_lone_annotator(accuracy, verdict):
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=100)
     assert verdicts({"ann": simulated(rng, truth, accuracy)}, truth) == {"ann": verdict}
+
+
+def test_someone_with_one_steady_confusion_is_biased_and_not_careless():
+    truth = np.array(["cat", "fox", "fox"])[np.arange(300) % 3]
+    truth[:30] = "dog"
+    table = {"ann": truth, "bob": truth, "cy": truth.copy()}
+    table["cy"][(truth == "fox") & (np.arange(300) % 2 == 0)] = "cat"
+    first = judge_annotators(CrowdClassifier().fit(None, pd.DataFrame(table))).iloc[0]
+    assert (first["annotator"], first["verdict"]) == ("cy", "biased")
+    assert first["reason"].startswith("Often answers 'cat' for 'fox': about 70%")

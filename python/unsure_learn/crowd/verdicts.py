@@ -6,20 +6,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from unsure_learn._typing import Floats
+from unsure_learn._typing import Array, Floats
 from unsure_learn.responses.values import listed
 
-#: The verdicts, the gravest first.
-CARELESS, OFTEN_UNSURE, TOO_FEW, SOUND = VERDICTS = (
-    "careless",
-    "often unsure",
-    "too few answers",
-    "sound",
-)
+#: The verdicts that call for a look, the gravest first, and then all of them.
+CARELESS, BIASED, OFTEN_UNSURE = CONCERNS = ("careless", "biased", "often unsure")
+TOO_FEW, SOUND = "too few answers", "sound"
+VERDICTS = (*CONCERNS, TOO_FEW, SOUND)
 #: Nobody is judged on fewer answers.
 FEWEST_ANSWERS = 10
-#: A careless annotator's sure answers have under this share of a good annotator's skill.
+#: The sure answers of a careless or biased annotator have under this share of a good one's skill.
 LOW_SKILL = 2 / 3
+#: Without their one mistake, a biased annotator would have this share of it.
+NEARLY = 0.95
 #: The skill that counts as good where there is nobody better to compare with.
 LEAST_GOOD = 0.4
 #: A wider interval on someone's accuracy says too little to call their work sound.
@@ -36,7 +35,7 @@ def judge_annotators(model: Any) -> pd.DataFrame:
     Returns
     -------
     The model's `annotator_report_`, the gravest first, with a `reason` in words and a `verdict`:
-    "careless", "often unsure", "too few answers" or "sound".
+    "careless", "biased", "often unsure", "too few answers" or "sound".
 
     >>> from unsure_learn import CrowdClassifier
     >>> truth = ["cat", "dog"] * 20
@@ -45,14 +44,13 @@ def judge_annotators(model: Any) -> pd.DataFrame:
     >>> judged.iloc[0][["annotator", "verdict", "reason"]].tolist()
     ['cy', 'careless', "Nearly always answers 'cat', whatever the item."]
     """
-    table = model.annotator_report_
-    shares = np.nanmean(model.consensus_proba_, axis=0)
-    given = model.confusions_[table.index, :, : len(shares)]
-    given = given / given.sum(axis=2, keepdims=True).clip(1e-300)
-    habits, room = shares @ given, max(1 - shares @ shares, 1e-12)
+    table, shares = model.annotator_report_, np.nanmean(model.consensus_proba_, axis=0)
     answers, rate = table["answers"].to_numpy(), table["unsure_rate"].to_numpy()
-    accuracy, low, high = table[["accuracy", "accuracy_low", "accuracy_high"]].to_numpy().T
+    accuracy, low, high = table[["accuracy", "accuracy_low", "accuracy_high"]].to_numpy(float).T
+    sure = model.confusions_[:, :, : len(shares)]
+    habits = np.einsum("k,jk,jkc->jc", shares, 1 / sure.sum(axis=2).clip(1e-300), sure)[table.index]
     # The sure answers' lead over chance: 0 for every way of ignoring the item, 1 for no mistake.
+    room = max(1 - shares @ shares, 1e-12)
     skill = (accuracy - habits @ shares) / room
 
     enough = answers * (1 - rate) > FEWEST_ANSWERS - 0.5
@@ -63,42 +61,58 @@ def judge_annotators(model: Any) -> pd.DataFrame:
     # The interval widens with the crowd, or some of every large crowd would be accused by chance.
     widening = ndtri(0.05 / max(enough.sum(), 2)) / ndtri(0.025)
     clear = skill + widening * (high - accuracy) / room < good
-    careless = enough & weak & (clear | (table["careless"].to_numpy() > 0.9))
+    poor = enough & weak & (clear | (table["careless"].to_numpy() > 0.9))
     others = (answers @ rate - answers * rate) / np.maximum(answers.sum() - answers, 1)
     unsure = (answers >= FEWEST_ANSWERS) & (rate >= np.maximum(OFTEN, 2 * others))
     # An interval is wide where no other answer, gold label or classifier checks the answers.
     unchecked = ~enough | weak | (high - low > WIDEST)
-    grade = np.select([careless, unsure, unchecked], [0, 1, 2], 3)
+    verdicts = np.select([poor, unsure, unchecked], [CARELESS, OFTEN_UNSURE, TOO_FEW], SOUND)
+    reasons = list(map(_plain_reason, verdicts, answers, rate, accuracy))
 
-    verdicts = np.array(VERDICTS, object)[grade]
-    typical = np.median(accuracy[enough & ~careless]) if (enough & ~careless).any() else np.nan
-    rows = zip(verdicts, answers, rate, accuracy, skill, habits, strict=True)
-    reasons = [_reason(model.classes_, typical, *row) for row in rows]
-    table = table.assign(verdict=verdicts, reason=reasons)
-    return table.iloc[np.lexsort((skill, grade))]
+    typical = np.median(accuracy[enough & ~poor]) if (enough & ~poor).any() else None
+    for k in np.flatnonzero(poor):
+        beside = "" if typical is None else f", against {typical:.0%} for others"
+        figures = f"{_share_right(accuracy[k])}{beside}."
+        pair, mended = _worst_confusion(sure[table.index[k]], shares)
+        some_skill = skill[k] >= LOW_SKILL * good / 2
+        if habits[k].max() >= 0.9 and not some_skill:
+            always = listed([model.classes_[habits[k].argmax()]])
+            reasons[k] = f"Nearly always answers {always}, whatever the item."
+        elif some_skill and mended >= NEARLY * good:
+            truth, given = (listed([name]) for name in model.classes_[pair])
+            verdicts[k], reasons[k] = BIASED, f"Often answers {given} for {truth}: {figures}"
+        else:
+            how = "Does worse than guessing" if skill[k] < -0.25 else "Seems to guess on many items"
+            reasons[k] = f"{how}: {figures}"
+    order = np.lexsort((skill, pd.Index(VERDICTS).get_indexer(verdicts)))
+    return table.assign(verdict=verdicts.astype(object), reason=reasons).iloc[order]
 
 
-def _reason(
-    classes: Any,
-    typical: float,
-    verdict: str,
-    answers: int,
-    unsure_rate: float,
-    accuracy: float,
-    skill: float,
-    habit: Floats,
-) -> str:
-    right = f"about {accuracy:.0%} of their sure answers are right"
-    if verdict == CARELESS and habit.max() >= 0.9:
-        return f"Nearly always answers {listed([classes[habit.argmax()]])}, whatever the item."
-    if verdict == CARELESS:
-        how = "Does worse than guessing" if skill < -0.25 else "Seems to guess on many items"
-        return f"{how}: {right}" + (f", against {typical:.0%} for others." if typical > 0 else ".")
+def _worst_confusion(confusions: Floats, shares: Floats) -> tuple[Array, float]:
+    """The true and given class of someone's costliest mistake, and their skill without it.
+
+    A guesser errs on every class, so mending one mistake leaves them poor.
+    """
+    given = confusions / confusions.sum(axis=1, keepdims=True).clip(1e-300)
+    costs = shares[:, None] * (given - np.diag(np.diag(given)))
+    truth, wrong = np.unravel_index(costs.argmax(), costs.shape)
+    given[truth, truth] += given[truth, wrong]
+    given[truth, wrong] = 0
+    youden = (np.diag(given) - shares @ given) @ shares / max(1 - shares @ shares, 1e-12)
+    return np.array([truth, wrong]), youden
+
+
+def _share_right(accuracy: float) -> str:
+    return f"about {accuracy:.0%} of their sure answers are right"
+
+
+def _plain_reason(verdict: str, answers: int, unsure_rate: float, accuracy: float) -> str:
     if verdict == OFTEN_UNSURE:
         known = answers * (1 - unsure_rate) >= FEWEST_ANSWERS
-        return f"Is unsure of {unsure_rate:.0%} of their items" + (f"; {right}." if known else ".")
+        right = f"; {_share_right(accuracy)}" if known else ""
+        return f"Is unsure of {unsure_rate:.0%} of their items{right}."
     if verdict == TOO_FEW and answers < FEWEST_ANSWERS:
         return f"Has given under {FEWEST_ANSWERS} answers."
     if verdict == TOO_FEW:
         return "Too few of their answers can be checked against gold or other people's."
-    return f"{right.capitalize()}."
+    return f"{_share_right(accuracy).capitalize()}."

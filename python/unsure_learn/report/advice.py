@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from unsure_learn.crowd.verdicts import CARELESS, OFTEN_UNSURE
+from unsure_learn.crowd.verdicts import BIASED, CARELESS, OFTEN_UNSURE
 from unsure_learn.project.quality import Accuracy
 from unsure_learn.report.findings import Findings
 from unsure_learn.report.words import percent, points, quoted
@@ -39,7 +39,8 @@ def next_steps(report: Findings) -> list[Step]:
             "Only machines have answered, so nothing has checked the labels: they are their vote."
         )
         return [Step("Have people check a random sample of the items.", reason, "machines")]
-    rules = (_careless, _task, _items, _classifier, _rare_classes, _often_unsure, _unsure_option)
+    first = (_careless, _biased, _task, _items, _classifier)
+    rules = (*first, _rare_classes, _often_unsure, _unsure_option)
     steps = [step for rule in rules for step in rule(report)]
     return sorted(steps, key=lambda step: step.action != UNRELIABLE)
 
@@ -65,6 +66,13 @@ def _careless(report: Findings) -> Iterator[Step]:
             f"It makes up {share} of the answers. {reasons}",
             "annotators",
         )
+
+
+def _biased(report: Findings) -> Iterator[Step]:
+    found, reasons = _named(report, BIASED)
+    if len(found):
+        action = f"Go over the instructions with {counted(len(found), 'annotator')}."
+        yield Step(action, reasons, "annotators")
 
 
 def _often_unsure(report: Findings) -> Iterator[Step]:

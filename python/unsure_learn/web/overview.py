@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from unsure_learn.crowd.verdicts import VERDICTS
+from unsure_learn.crowd.verdicts import CONCERNS, SOUND, VERDICTS
 from unsure_learn.project import Assessment, Project
 from unsure_learn.project.cards import Card, Content, tally
 from unsure_learn.responses import UNSURE
@@ -78,7 +78,7 @@ def _people(project: Project, history: pd.DataFrame, found: Assessment | None) -
             "aside": name in aside,
             "judged": verdict,
             # Only those who need a look move to the top, so that the rest stay where they are.
-            "rank": min(VERDICTS.index(verdict["verdict"]), 2) if verdict else 2,
+            "rank": min(VERDICTS.index(verdict["verdict"] if verdict else SOUND), len(CONCERNS)),
             "answers": len(own),
             "seconds": np.median(seconds) if parts else None,
             "pace": parts and (np.cumsum(list(map(len, parts))), list(map(np.median, parts))),
