@@ -26,22 +26,21 @@ BUDGETS = 0.3 * np.arange(1, 11)
 
 
 def pool_curve(data, name, way, seed):
-    """The accuracy over the pool after each batch."""
-    replay, curve, order = Replay(data, name, seed), [], None
+    """After each batch: the accuracy over the pool, and the expected and real changes of labels."""
+    replay, curve, order, labels = Replay(data, name, seed), [], None, None
     for budget in BUDGETS:
-        size = round(budget * len(replay.truth)) - replay.asked.sum()
+        size, before = round(budget * len(replay.truth)) - replay.asked.sum(), labels
         if order is None:
             order = replay.ours(size) if way == "ours" else replay.even(size)
-        replay.ask(order, size)
+        rows, order = replay.ask(order, size), None
         if way == "ActiveLab":
             labels, order = replay.activelab()
         else:
-            labels, order = (
-                replay.vote() if way == "vote" else replay.model().labels_["label"],
-                None,
-            )
-        curve.append(100 * np.mean(labels == replay.truth))
-    return curve
+            labels = replay.vote() if way == "vote" else replay.model().labels_["label"].to_numpy()
+        changed = labels != before
+        accuracy = 100 * np.mean(labels == replay.truth)
+        curve.append([accuracy, replay.expected, changed.sum(), changed[rows].sum()])
+    return pd.DataFrame(curve, columns=["accuracy", "expected", "real", "of which in the batch"])
 
 
 def needed(curve, target):
@@ -54,7 +53,7 @@ def labels(args):
     rows, shares = {}, {}
     curves = {
         (name, way): np.mean(
-            [args.cache(pool_curve)(args.data, name, way, s) for s in args.seeds], 0
+            [args.cache(pool_curve)(args.data, name, way, s)["accuracy"] for s in args.seeds], 0
         )
         for name in EXPERT
         for way in ["ours", "even", "vote", *["ActiveLab"] * (name in FEATURED)]
@@ -79,10 +78,10 @@ def labels(args):
 
 
 def classifier_curve(data, name, way, seed):
-    """The accuracy on new items after each of ten batches of 40."""
+    """The accuracy on new items after each of six batches of 50."""
     replay, curve = Replay(data, name, seed, test=0.3), []
-    for _ in range(10):
-        replay.ask(getattr(replay, way)(40), 40)
+    for _ in range(6):
+        replay.ask(getattr(replay, way)(50), 50)
         curve.append(100 * np.mean(replay.model().predict(replay.test[0]) == replay.test[1]))
     return curve
 
@@ -101,7 +100,7 @@ def classifier(args):
             "gain": spread(gains[-1]),
         }
     rows["mean"] = {"random": "", "ours": "", "gain": spread(np.mean(gains, axis=0))}
-    show("Accuracy on new items, as a mean over 40 to 400 answers", rows)
+    show("Accuracy on new items, as a mean over 50 to 300 answers", rows)
 
 
 def spread(values):
@@ -173,39 +172,12 @@ def rare(args):
     show("The rare class after 240 answers: share found / average precision", rows)
 
 
-def changes_trial(data, name, seed):
-    """For each batch after the first: the expected changes, and the real ones in it and in all."""
-    replay, counts = Replay(data, name, seed), []
-    size = round(BUDGETS[0] * len(replay.truth))
-    replay.ask(replay.ours(size), size)
-    after = replay.model().labels_["label"]
-    for _ in BUDGETS[1:7]:
-        batch = next_batch(replay.X, replay.responses(), size, random_state=replay.rng)
-        rows = batch["row"].to_numpy()
-        answerable = np.mean(replay.asked[rows] < replay.recorded[rows])
-        replay.ask(rows, size)
-        before, after = after, replay.model().labels_["label"]
-        changed = (before != after).to_numpy()
-        counts.append(
-            [answerable * batch.attrs["expected_changes"], changed[rows].sum(), changed.sum()]
-        )
-    return counts
-
-
 def changes(args):
     rows = {}
     for name in EXPERT:
-        counts = np.mean(
-            [args.cache(changes_trial)(args.data, name, s) for s in args.seeds], (0, 1)
-        )
-        rows[name] = dict(
-            zip(
-                ["expected", "in the batch", "in the pool"],
-                map("{:.1f}".format, counts),
-                strict=True,
-            )
-        )
-    show("Labels changed by a batch", rows)
+        runs = [args.cache(pool_curve)(args.data, name, "ours", seed) for seed in args.seeds]
+        rows[name] = pd.concat(run[1:6] for run in runs).mean()[1:].map("{:.1f}".format).to_dict()
+    show("Labels changed by a batch, from 0.6 to 1.8 answers an item", rows)
 
 
 def main():

@@ -28,6 +28,7 @@ class Replay:
         self._log, self._turn = log, log.groupby("item").cumcount()
         self.recorded = np.bincount(log["item"], minlength=len(rows))
         self.asked = np.zeros(len(rows), int)
+        self.expected = np.nan
 
     def answers(self):
         return self._log[self._turn < self.asked[self._log["item"]]]
@@ -45,7 +46,9 @@ class Replay:
 
     def ask(self, order, size):
         """Reveal an answer to the first `size` rows in `order` that have one left."""
-        self.asked[order[self.asked[order] < self.recorded[order]][:size]] += 1
+        rows = order[self.asked[order] < self.recorded[order]][:size]
+        self.asked[rows] += 1
+        return rows
 
     def model(self):
         return CrowdClassifier().fit(self.X, self.responses())
@@ -53,6 +56,7 @@ class Replay:
     def ours(self, size):
         spent = np.sum(self.asked == self.recorded)
         batch = next_batch(self.X, self.responses(), size + spent, random_state=self.rng)
+        self.expected = batch.attrs["expected_changes"] * min(1, size / len(batch))
         return batch["row"].to_numpy()
 
     def even(self, size):
