@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
-ROWS, HEADLINES = pytest.StashKey[list](), pytest.StashKey[list]()
+ROWS, HEADLINES = pytest.StashKey[list](), pytest.StashKey[dict]()
 
 
 def pytest_addoption(parser):
@@ -18,7 +18,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.stash[ROWS], config.stash[HEADLINES] = [], []
+    config.stash[ROWS], config.stash[HEADLINES] = [], {}
 
 
 def best_time(call, seconds=0.5):
@@ -94,7 +94,7 @@ def versus(request, benchmark, note):
             if larger:
                 text += f"; {best_time(larger) / seconds:.1f}x the time at 10x the size"
         if request.node.get_closest_marker("headline"):
-            request.config.stash[HEADLINES].append(times[peer] / seconds)
+            request.config.stash[HEADLINES][request.node.name] = times[peer] / seconds
         if not quiet:
             note(text)
         return times[peer] / seconds
@@ -106,6 +106,7 @@ def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("speed: the fastest peer's time over ours")
     for row in config.stash[ROWS]:
         terminalreporter.write_line(row)
-    if ratios := config.stash[HEADLINES]:
-        mean = np.exp(np.log(ratios).mean())
-        terminalreporter.write_line(f"{len(ratios)} headline fits: {mean:.1f}x (geometric mean)")
+    for prefix, title in ("test_leur[", "headline LEUR fits"), ("", "headline fits"):
+        if ratios := [r for name, r in config.stash[HEADLINES].items() if name.startswith(prefix)]:
+            mean = np.exp(np.log(ratios).mean())
+            terminalreporter.write_line(f"{len(ratios)} {title}: {mean:.1f}x (geometric mean)")

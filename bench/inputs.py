@@ -16,6 +16,9 @@ def features(n, d, kind="clean", seed=0):
         X.sum_duplicates()
         X.data *= np.log(n / np.bincount(X.indices)[X.indices]) + 1
         return normalize(X)
+    if kind == "embeddings":  # rows of unit length, with a common direction and a falling spectrum
+        axes = np.linalg.qr(rng.normal(size=(d, d)))[0] / np.sqrt(np.arange(1, d + 1))[:, None]
+        return normalize(rng.standard_normal((n, d)) @ axes + 1.5 * rng.normal(size=d) / d**0.5)
     X = rng.standard_normal((n, d), np.float32 if kind == "float32" else np.float64)
     if kind == "correlated":
         X += rng.normal(size=(n, 10)) @ rng.normal(size=(10, d)) / 2

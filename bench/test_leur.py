@@ -10,8 +10,9 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
 
-from bench.conftest import as_close, peak_memory
+from bench.conftest import as_close, best_time, peak_memory
 from bench.inputs import answers, features
 from unsure_learn import LEUR, LEURPC, LEURNaive, expand_unsure
 from unsure_learn.optimize.matrix import as_matrix
@@ -35,18 +36,17 @@ def logistic(*solvers, **options):
     }
 
 
-def against_logistic(versus, n, d, kind, threads=1, **options):
+def against_logistic(versus, n, d, kind, **options):
     X = features(n, d, kind)
     y = answers(X, kind, unsure=0.01 if kind == "imbalanced" else 0.2)
-    model, data = LEUR(gamma=1, alpha=1, n_jobs=threads), expand_unsure(X, y, 1)
+    model, data = LEUR(gamma=1, alpha=1, n_jobs=1), expand_unsure(X, y, 1)
     solvers = ["lbfgs", "newton-cg"] + ["newton-cholesky"] * (d < 1000) + ["liblinear"] * (n <= 100)
     value = partial(objective, X=data[0], y=data[1], weight=data[2])
     peers = logistic(*solvers)
     if n <= 100:  # it penalises the intercept, unless that is scaled up
         peers |= logistic("liblinear", intercept_scaling=1000)
     peers = as_close(peers, data[:2], value, value(model.fit(X, y)))
-    versus(lambda: model.fit(X, y), peers, threads=threads, **options)
-    return X, y, model
+    versus(lambda: model.fit(X, y), peers, **options)
 
 
 @pytest.mark.headline
@@ -61,7 +61,10 @@ def test_leur(versus, n, d, kind):
     [
         (300, 5000, "clean"),
         (1_000_000, 10, "clean"),
+        (12_000, 700, "clean"),
+        (8000, 512, "embeddings"),
         (50_000, 200, "float32"),
+        (15_000, 512, "float32"),
         (30_000, 60, "scaled"),
         (50_000, 50, "imbalanced"),
     ],
@@ -70,28 +73,46 @@ def test_leur_other_inputs(versus, n, d, kind):
     against_logistic(versus, n, d, kind)
 
 
-@pytest.mark.parametrize(("n", "d"), [(200_000, 100), (20_000, 768)])
-def test_leur_two_threads(versus, n, d):
-    against_logistic(versus, n, d, "correlated", threads=2)
+@pytest.mark.parametrize(
+    ("model", "n", "d", "kind", "options"),
+    [
+        (LEUR(gamma=1, alpha=1), 20_000, 768, "correlated", {}),
+        (LEUR(gamma=1, alpha=1), 200_000, 100, "clean", {}),
+        (LEUR(gamma=1, alpha=1), 20_000, 384, "embeddings", {"classes": 10}),
+        (LEUR("hinge", gamma=0, alpha=1), 20_000, 384, "embeddings", {"classes": 10}),
+        (LEUR(), 10_000, 384, "embeddings", {}),
+        (LEUR(), 10_000, 384, "embeddings", {"classes": 10}),
+        (LEURPC(gamma=1, alpha=1, eta=10), 20_000, 100, "correlated", {"annotators": 200}),
+    ],
+    ids=["wide", "tall", "classes", "hinge-classes", "tuned", "tuned-classes", "personal"],
+)
+def test_second_thread(note, model, n, d, kind, options):
+    X = features(n, d, kind)
+    y = answers(X, **options)
+    one, two = (best_time(partial(model.set_params(n_jobs=j).fit, X, y), 1.5) for j in (1, 2))
+    note(f"{one / two:7.2f}x  {two * 1e3:9.2f} ms  against one thread")
 
 
-@pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize(("n", "d"), [(200_000, 100), (20_000, 768)])
-def test_leur_in_passes(versus, note, n, d, threads):
+def test_leur_in_passes(note, n, d):
     X = features(n, d)
-    y, w = answers(X), np.ones(d)
-    model = LEUR(gamma=1, alpha=1, n_jobs=threads)
-    ratio = versus(
-        lambda: model.fit(X, y), {"one X @ w": lambda: X @ w}, threads=threads, quiet=True
-    )
-    note(f"a fit takes as long as {1 / ratio:.1f} products X @ w")
+    fit = partial(LEUR(gamma=1, alpha=1, n_jobs=1).fit, X, answers(X))
+    with threadpool_limits(1):
+        products = best_time(fit) / best_time(partial(X.dot, np.ones(d)))
+    note(f"a fit takes as long as {products:.1f} products X @ w")
 
 
 @pytest.mark.parametrize(
     ("loss", "n", "d", "kind"),
     [
         ("log", 20_000, 50_000, "text"),
+        ("log", 4000, 15_000, "text"),
+        ("log", 60_000, 100_000, "text"),
         ("hinge", 20_000, 50_000, "text"),
+        ("hinge", 4000, 15_000, "text"),
+        ("hinge", 60_000, 100_000, "text"),
+        ("hinge", 2000, 768, "embeddings"),
+        ("hinge", 15_000, 384, "embeddings"),
         ("hinge", 100, 30, "clean"),
         ("hinge", 5000, 100, "clean"),
         ("hinge", 20_000, 768, "clean"),

@@ -135,7 +135,7 @@ cdef class Curvature:
                 if self.uncorrelated(rows, weights):
                     self.distrust, self.adaptations = 3 if n >= 10 * d else 10, 5
                     self.built = h[:: 1 + n // 2048].copy()
-                else:
+                elif n >= 10 * d:
                     self.cost = 0.1
         else:
             rows, weights = select(h, self.budget)

@@ -13,6 +13,8 @@ from scipy.linalg.cython_lapack cimport dpotri
 from unsure_core._curvature cimport MAX_ORDER, Curvature, cholesky, cholesky_solve, select, woodbury_factor
 from unsure_core._matrix cimport Matrix
 
+from functools import partial
+
 import numpy as np
 
 cdef enum:
@@ -161,26 +163,41 @@ cdef class Arrow(Curvature):
         self.budget = 1
         if not self.exact:
             self.cost = min(self.cost, 100)
-            return self.build_diagonal(rows, weights)
+            self.build_diagonal(rows, weights)
+            if not self.fit_intercept:
+                self.centre[:] = 0  # two annotators share no row, and so no mean row either
+            return
         self.heights, self.places = heights, np.append(0, np.cumsum(heights)) * <Py_ssize_t>width
         self.blocks, self.scales = None, self.personal.scales.copy()
         self.blocks = np.empty(<Py_ssize_t>values + 1)
-        self._eliminate(rows, weights, sizes)
+        self.shared, self.work = np.empty(<Py_ssize_t>width), np.empty(3 * <Py_ssize_t>width)
+        count = 1 if self.cost * self.pass_time() < 1e6 else 2 if width > 500 else 8
+        spans = [(len(sizes) * part // count, len(sizes) * (part + 1) // count) for part in range(count)]
+        schur = sum(self.run(partial(self._eliminate, rows, weights, sizes), spans))
+        if self.personal.offset:
+            schur[np.diag_indices(len(schur) - 1)] += alpha
+            schur[len(schur) - 1, len(schur) - 1] = schur[len(schur) - 1, len(schur) - 1] or 1
+            self.factor = schur
+            cholesky(&self.factor[0, 0], len(schur), 0)
         self.distrust = 2
 
-    cdef _eliminate(self, const Py_ssize_t[::1] rows, const double[::1] weights, const Py_ssize_t[::1] sizes):
+    def _eliminate(
+        self, const Py_ssize_t[::1] rows, const double[::1] weights, const Py_ssize_t[::1] sizes, span
+    ):
+        """Fill the blocks of a span of annotators, and return their part of the Schur complement."""
         cdef Personal matrix = self.personal
         cdef int d = matrix.d, n = d + 1, m, i, k, info
-        cdef Py_ssize_t j, done, first = 0, tallest = np.max(self.heights)
+        cdef Py_ssize_t j, done, start = span[0], stop = span[1], tallest = np.max(self.heights)
+        cdef Py_ssize_t first = np.asarray(sizes)[:start].sum()
         cdef double one = 1, eta, root, keep
         cdef double* Q
         cdef double* A
         cdef double[::1] scratch = np.empty(max(tallest * tallest, 128 * n))
-        self.factor = np.zeros((n if matrix.offset else 1,) * 2)
-        self.shared, self.work = np.empty(n), np.empty(3 * n)
-        cdef double* S = &self.factor[0, 0]
+        schur = np.zeros((n if matrix.offset else 1,) * 2)
+        cdef double[:, ::1] view = schur
+        cdef double* S = &view[0, 0]
         with nogil:
-            for j in range(sizes.shape[0]):
+            for j in range(start, stop):
                 Q, eta, done = &self.blocks[self.places[j]], self.alpha / self.scales[j] ** 2, 0
                 A = Q if sizes[j] < n else &scratch[0]
                 while done < sizes[j]:
@@ -209,11 +226,7 @@ cdef class Arrow(Curvature):
                     dtrsm(b"R", b"L", b"T", b"N", &n, &m, &one, &scratch[0], &m, Q, &n)
                     if matrix.offset:
                         dsyrk(b"L", b"N", &n, &m, &eta, Q, &n, &one, S, &n)
-            if matrix.offset:
-                for i in range(d):
-                    S[i * n + i] += self.alpha
-                S[d * n + d] = S[d * n + d] or 1
-                cholesky(S, n, 0)
+        return schur
 
     cdef void _subtract(self, Py_ssize_t j, double scale, double* v, double* out) noexcept nogil:
         """out -= scale · Q_j v"""

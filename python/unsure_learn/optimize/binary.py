@@ -40,10 +40,12 @@ class Solver(Problem):
     #: The same problem on a 16-bit copy of the rows, and the one on a sample of them.
     _quantized: "Solver | None" = None
     _sample: "Solver | None" = None
+    #: Whether the last fit ended on the 16-bit copy.
+    _rounded = False
 
     def solve(self, setting: Setting, tolerance: Tolerance = EXACT) -> Floats:
         """Fit, and return `x`. Raises FloatingPointError on NaN or infinity in the matrix."""
-        objective = self.objective
+        objective, self._rounded = self.objective, False
         if setting.alpha < objective.convexity / 30:
             objective.ready = False  # a Hessian from a far stronger penalty would hide the gap
         objective.configure(setting.alpha, setting.gamma)
@@ -54,6 +56,7 @@ class Solver(Problem):
             if not objective.ready:
                 self._start_from_sample(setting, every)
         elif not objective.kinked and self._on_quantized(setting, tolerance):
+            self._rounded = True
             return self.x
         if objective.kinked:
             converged = minimize_with_kinks(self, setting, tol)
@@ -63,6 +66,12 @@ class Solver(Problem):
             message = "The fit stopped short of the optimum; scale the features or raise alpha."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self.x
+
+    def _finisher(self) -> "Solver":
+        return self._quantized if self._quantized and self._rounded else self
+
+    def scores(self) -> Floats:
+        return Problem.scores(self._finisher())
 
     def _descend(self, tol: float, final: bool) -> bool:
         """Run the smooth solver, for longer where its estimate of the gap is less reliable."""
@@ -149,5 +158,5 @@ class Solver(Problem):
             self.x[:] = sample.solve(setting, START)
             self.smoothing = sample.smoothing
             if not self.objective.kinked:
-                self._sample = sample if sample.objective.ready else sample._quantized or sample
+                self._sample = sample._finisher()
                 self.objective.borrow(self._sample.objective)

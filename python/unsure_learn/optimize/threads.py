@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
@@ -88,7 +88,7 @@ class Workers:
         self._n_jobs = n_jobs
         self._owner: int | None = None
         self._pool: ThreadPoolExecutor | None = None
-        self._closing = False
+        self._helpers, self._closing = 0, False
 
     def __enter__(self) -> "Workers":
         _serial_blas.hold()
@@ -111,11 +111,34 @@ class Workers:
         inputs = list(inputs)
         if len(inputs) > 1 and self._owner == threading.get_ident():
             if not self._pool and (count := thread_count(self._n_jobs)) > 1:
-                self._pool = ThreadPoolExecutor(count)
-            if self._pool:
-                return list(self._pool.map(task, inputs))
+                self._pool, self._helpers = ThreadPoolExecutor(count - 1), count - 1
             self._owner = None
+            if self._pool:
+                try:
+                    return _share(task, inputs, self._pool, min(self._helpers, len(inputs) - 1))
+                finally:
+                    self._owner = threading.get_ident()
         return [task(value) for value in inputs]
+
+
+def _share(task: Callable[[T], U], inputs: list[T], pool: Executor, helpers: int) -> list[U]:
+    """This thread and the helpers each take the next input in turn, so few threads are woken."""
+    results: dict[int, U] = {}
+    waiting = list(range(len(inputs)))
+
+    def work() -> None:
+        try:
+            for i in order:
+                results[i] = task(inputs[i])
+        finally:
+            waiting.clear()  # after an error, the others stop too
+
+    order = iter(waiting)
+    futures = [pool.submit(work) for _ in range(helpers)]
+    work()
+    for future in futures:
+        future.result()
+    return [results[i] for i in range(len(inputs))]
 
 
 SERIAL = Workers()
