@@ -88,6 +88,7 @@ def test_machines_make_no_item_count_as_asked():
     y = pd.DataFrame({"gpt": X[:, 0] > 0, "llama": X[:, 0] > 0.2})
     batch = next_batch(X, y, 15, machines=["gpt", "llama"])
     assert set(batch["kind"]) == {"new"}
+    assert np.isnan(batch.attrs["expected_changes"])
     assert (y["gpt"] != y["llama"])[batch["row"]].all()
 
 
@@ -108,7 +109,6 @@ def test_a_large_batch_is_whole():
     assert next_batch(*pool(1500), 1200)["row"].nunique() == 1200
 
 
-@pytest.mark.xfail
 def test_the_expected_changes_are_near_the_real_ones():
     expected, quick, real = 0, 0, 0
     for seed in range(3):

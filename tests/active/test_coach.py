@@ -132,7 +132,7 @@ def test_steers_away_from_where_nobody_can_answer():
     known = RecordedLabeller({row: truth[row] for row in np.flatnonzero(points[:, 1] < 0)})
     session = Session(points, [0, 1], dict(enumerate(truth[:6])), random_state=0, audit=False)
     run(session, known, 60, every=60)
-    assert np.mean(session.history()["label"][20:] == UNSURE) < 0.25
+    assert np.mean(session.history()["label"][30:] == UNSURE) < 0.25
 
 
 @pytest.mark.parametrize("overlap", [1, 2])

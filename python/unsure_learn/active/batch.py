@@ -13,7 +13,7 @@ from unsure_learn.active import inputs
 from unsure_learn.active.rule.choice import choose_batch
 from unsure_learn.active.rule.fit import fit_pool
 from unsure_learn.active.rule.priority import hopeless, priority
-from unsure_learn.active.rule.value import Knowledge, mean_accuracy
+from unsure_learn.active.rule.value import Knowledge, changes, mean_accuracy
 from unsure_learn.crowd import CrowdClassifier
 from unsure_learn.crowd.inputs import _gold_codes
 from unsure_learn.learners import ItemFeatures, Settings
@@ -53,7 +53,8 @@ def next_batch(
     Returns
     -------
     A frame of item, row and kind ("new" or "relabel"), best first. Its `attrs["expected_changes"]`
-    is how many labels the answers should change, or NaN until two classes have been named.
+    is how many labels the answers should change in the whole pool. Until two classes have been
+    named, `attrs["at_random"]` is True and that number is NaN, as with only machines' answers.
 
     Examples
     --------
@@ -84,28 +85,31 @@ def next_batch(
         def scored() -> Iterator[tuple[Array, Features, Floats]]:
             for ids, block in more:
                 block = inputs.stored_like(inputs.check_rows(block, X, None), X)
-                yield np.asarray(ids), block, priority(knowledge_of(block), fit.learnt, rng, target)
+                doubts.append((part := knowledge_of(block)).doubt().sum())
+                yield np.asarray(ids), block, priority(part, fit.learnt, rng, target)
 
-        X = None if features is None else features.matrix
-        batch = choose_batch(
-            X, value, size, votes, rng, scored(), search=find is not None and fit.learnt
-        )
+        X, doubts = None if features is None else features.matrix, [known.doubt().sum()]
+        search = find is not None and fit.learnt
+        batch = choose_batch(X, value, size, votes, rng, scored(), search=search)
         inside = batch.rows < len(y)
         rows, items = batch.rows[inside], batch.ids
-        changes = known.changes(rows)
+        parts = [known.take(rows)]
         if not inside.all():
-            outside = np.flatnonzero(~inside)
-            changes += knowledge_of(batch.X[outside]).change().sum()
+            parts.append(knowledge_of(batch.X[np.flatnonzero(~inside)]))
     items[inside] = y.items[rows]
     again = np.isin(batch.rows, answered[votes[1][:, :-1].any(axis=1)])
     kind = np.where(again, "relabel", "new")
     frame = pd.DataFrame({"item": items, "row": batch.rows, "kind": kind}).infer_objects()
-    frame.attrs["expected_changes"] = changes if fit.learnt else np.nan
+    checked = known.answers.sum() + np.sum(gold >= 0)
+    expected = changes(parts, sum(doubts), checked) if fit.learnt and checked else np.nan
+    frame.attrs = {"expected_changes": expected, "at_random": not fit.learnt}
     return frame
 
 
 def expected_changes(model: CrowdClassifier, size: int) -> float:
     """How many of a fitted `model`'s labels the best `size` further answers should change.
+
+    It is NaN if only machines have answered.
 
     >>> answers = [["no", "no"], ["yes", "yes"], ["no", "yes"]] * 10
     >>> model = CrowdClassifier().fit(None, answers)
@@ -117,7 +121,9 @@ def expected_changes(model: CrowdClassifier, size: int) -> float:
     accuracy = mean_accuracy(sure @ people["accuracy"], sure.sum(), proba.shape[1])
     proba = np.nan_to_num(proba, nan=1 / proba.shape[1])
     known = Knowledge(proba, model.labels_["answers"].to_numpy(), accuracy)
-    return known.changes(np.argsort(-known.value())[: _check_size(size)])
+    best = known.take(np.argsort(-known.value())[: _check_size(size)])
+    checked = known.answers.sum() + np.sum(proba.max(axis=1)[known.answers == 0] == 1)
+    return changes([best], known.doubt().sum(), checked) if model.checked_ else np.nan
 
 
 def _check_size(size: Any) -> int:

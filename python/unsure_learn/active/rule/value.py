@@ -40,9 +40,26 @@ class Knowledge(NamedTuple):
         wins[np.arange(len(proba)), proba.argmax(axis=1)] = False
         return np.einsum("ik,ik->i", wins, slip + (self.accuracy - slip) * proba)
 
-    def changes(self, rows: Ints) -> float:
-        """How many labels one more answer to each of these rows should change."""
-        return float(Knowledge(self.proba[rows], self.answers[rows], self.accuracy).change().sum())
+    def doubt(self) -> Floats:
+        """The chance that each label is wrong; 0 where classes tie, so that there is no label."""
+        top = np.partition(self.proba, -2, axis=1)
+        return (1 - top[:, -1]) * (top[:, -1] > top[:, -2])
+
+    def take(self, rows: Ints) -> "Knowledge":
+        return Knowledge(self.proba[rows], self.answers[rows], self.accuracy)
+
+
+def changes(batch: list[Knowledge], pool_doubt: float, n_answers: int) -> float:
+    """How many labels should change if each item in the parts of a `batch` gets one more answer.
+
+    The other items' labels move with the model. Its error falls as 1/√n, so the batch moves it by
+    the share √(size / (`n_answers` + size)) of that error, and so that share of the wrong labels
+    is taken to change. `pool_doubt` is the number of wrong labels expected in the whole pool.
+    """
+    size = sum(len(part.answers) for part in batch)
+    elsewhere = max(pool_doubt - sum(part.doubt().sum() for part in batch), 0)
+    moved = np.sqrt(size / max(n_answers + size, 1))
+    return float(sum(part.change().sum() for part in batch) + moved * elsewhere)
 
 
 def mean_accuracy(right: float, answers: float, n_classes: int) -> float:

@@ -60,7 +60,7 @@ class CrowdModel(Model):
 
     @cached_property
     def doubt(self) -> Floats:
-        """The chance that each row's label is wrong."""
+        """The chance that each row's label is wrong, if ties are broken."""
         return 1 - self.fit.knowledge.proba.max(axis=1)
 
     @cached_property
