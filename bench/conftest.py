@@ -14,7 +14,9 @@ ROWS, HEADLINES = pytest.StashKey[list](), pytest.StashKey[dict]()
 
 
 def pytest_addoption(parser):
-    parser.addoption("--data", type=Path, help="folder of real data sets (docs/benchmarks.md)")
+    parser.addoption(
+        "--data", type=Path, help="folder of real data sets (docs/results/benchmarks.md)"
+    )
 
 
 def pytest_configure(config):

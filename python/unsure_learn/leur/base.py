@@ -89,10 +89,14 @@ class UnsureClassifier(AnswerScoreMixin, ClassifierMixin, BaseEstimator):
     def fit(
         self: Self, X: Features, y: Any, sample_weight: Any = None, progress: Progress | None = None
     ) -> Self:
-        """Fit to the answers y: `Responses`, one for each row, or a table of rows by annotators.
+        """Fit to the answers, after tuning whatever is "auto".
 
-        `sample_weight` has one weight for each row. `progress` is told each stage, and the share of
-        it that is done.
+        Parameters
+        ----------
+        X : an array, a frame or a sparse matrix; for `LEUR`, also a Dask array
+        y : `Responses`, one answer for each row, or a table of rows by annotators
+        sample_weight : one weight for each row
+        progress : a function that is told the name of each stage, and the share of it that is done
         """
         losses = Losses(*[self._choice(*choice) for choice in _CHOICES.items()])
         requested = self._requested()

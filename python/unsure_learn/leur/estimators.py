@@ -17,17 +17,18 @@ from unsure_learn.responses import Responses
 class LEUR(UnsureClassifier):
     """A linear classifier that takes an unsure answer as a sign that its item is near the boundary.
 
-    Minimises Σ_sure L + γ Σ_unsure H + (α/2)‖w‖² (Eq 5) over all annotators' answers.
+    It minimises Σ_sure L + γ Σ_unsure H + (α/2)‖w‖² (Eq 5) over all annotators' answers. With more
+    than two classes it fits one such model for each pair of classes.
 
     Parameters
     ----------
-    loss : L, "log" or "hinge"
-    unsure_loss : H, "squared", "log" or "absolute"
+    loss : L, the loss of a sure answer: "log" or "hinge"
+    unsure_loss : H, the loss of an unsure answer: "squared", "log" or "absolute"
     gamma : the weight of an unsure answer. "auto" chooses 0 unless they lie at the boundary.
     alpha : the penalty, which is scikit-learn's 1/C, or "auto"
-    fit_intercept : whether to fit b, which is not penalised
-    unsure_label : the value or values of y that mean unsure; by default, the plain spellings
-    n_jobs : the most threads. None follows OMP_NUM_THREADS, else uses the cores available.
+    fit_intercept : whether to fit the intercept, which is not penalised
+    unsure_label : the value or values of y that mean unsure; by default, the usual spellings
+    n_jobs : the most threads. None follows OMP_NUM_THREADS, or else uses the cores available.
 
     Attributes
     ----------
@@ -35,6 +36,16 @@ class LEUR(UnsureClassifier):
     coef_, intercept_ : a row for each pair of classes (0, 1), (0, 2), ..., positive for the second
     gamma_, alpha_ : the values used
     calibration_ : the factor from scores to log-odds, found while tuning; 1 if nothing is tuned
+
+    Examples
+    --------
+    The unsure answer pulls the boundary from 4.5 towards 7.
+
+    >>> X, y = [[0], [1], [7], [8], [9]], ["small", "small", "unsure", "large", "large"]
+    >>> LEUR(gamma=0, alpha=1).fit(X, y).predict([[5]]).tolist()
+    ['large']
+    >>> LEUR(gamma=3, alpha=1).fit(X, y).predict([[5]]).tolist()
+    ['small']
     """
 
 
@@ -72,9 +83,25 @@ class PersonalClassifier(UnsureClassifier):
 class LEURNaive(PersonalClassifier, LEUR):
     """The mean of one `LEUR` model for each annotator (Eq 7).
 
-    The intercepts are penalised too, so that an annotator who gave one class stays finite. It has
-    the parameters and attributes of `LEUR`, and `annotators_`, `personal_coef_` and
-    `personal_intercept_`.
+    The intercepts are penalised too, so that an annotator who gave one class stays finite.
+
+    Parameters
+    ----------
+    loss, unsure_loss, gamma, alpha, fit_intercept, unsure_label, n_jobs : as in `LEUR`
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, gamma_, alpha_, calibration_ : as in `LEUR`
+    annotators_ : those who answered
+    personal_coef_, personal_intercept_ : a `coef_` and an `intercept_` for each annotator
+
+    Examples
+    --------
+    >>> X = [[-2], [-1], [1], [2]]
+    >>> y = [["no", "no"], ["no", "unsure"], ["yes", "yes"], ["yes", None]]  # items x annotators
+    >>> model = LEURNaive(gamma=1, alpha=1).fit(X, y)
+    >>> model.predict([[-3], [3]]).tolist(), model.personal_coef_.shape
+    (['no', 'yes'], (2, 1, 1))
     """
 
     def _model(self, losses: Losses, task: Task, y: Responses) -> PersonalModel:
@@ -84,18 +111,29 @@ class LEURNaive(PersonalClassifier, LEUR):
 class LEURPC(PersonalClassifier):
     """A personal `LEUR` model θ_j for each annotator, around the θ_0 that predicts (Eq 10, 11).
 
-    Minimises Σ_j [Σ L + γ Σ H + (η_j/2)‖θ_j − θ_0‖²] + (α/2)‖w_0‖². It has the parameters and
-    attributes of `LEURNaive`, and these.
+    It minimises Σ_j [Σ L + γ Σ H + (η_j/2)‖θ_j − θ_0‖²] + (α/2)‖w_0‖².
 
     Parameters
     ----------
-    eta : the mean of the η_j, or "auto"
+    loss, unsure_loss, gamma, alpha, fit_intercept, unsure_label, n_jobs : as in `LEUR`
+    eta : how tightly the personal models are tied to θ_0, as the mean of the η_j; or "auto"
     weighting : "unsure" makes η_j grow as (answers + 2) / (unsure answers + 1); or "uniform"
 
     Attributes
     ----------
+    It has the attributes of `LEURNaive`, and these.
+
     eta_ : the value used
     annotator_weights_ : η_j for each of `annotators_`
+
+    Examples
+    --------
+    The second annotator is unsure more often, and so counts for less.
+
+    >>> X = [[-2], [-1], [1], [2]]
+    >>> y = [["no", "no"], ["no", "unsure"], ["yes", "unsure"], ["yes", "yes"]]
+    >>> LEURPC(gamma=1, alpha=1, eta=2).fit(X, y).annotator_weights_.tolist()
+    [3.0, 1.0]
     """
 
     def __init__(

@@ -21,7 +21,20 @@ def expand_unsure(
 
     Each sure answer is a row of weight 1. Each unsure answer follows them twice, once for each
     class, with weight `gamma`. With more than two classes, these are the item's two leading classes
-    under a linear fit to the sure answers. X keeps its kind: array, sparse matrix or frame.
+    under a linear fit to the sure answers.
+
+    Parameters
+    ----------
+    X : the features. The result keeps their kind: array, sparse matrix or frame.
+    y : `Responses`, one answer for each row, or a table of rows by annotators
+    gamma : the weight of each copy of an unsure row; 0 leaves those rows out
+    unsure_label : the value or values of y that mean unsure; by default, the usual spellings
+
+    Examples
+    --------
+    >>> X, labels, weights = expand_unsure([[0], [5], [9]], ["no", "unsure", "yes"], gamma=0.3)
+    >>> X.ravel().tolist(), labels.tolist(), weights.tolist()
+    ([0, 9, 5, 5], ['no', 'yes', 'no', 'yes'], [1.0, 1.0, 0.3, 0.3])
     """
     if not (isinstance(gamma, Real) and 0 <= float(gamma) < np.inf):
         raise ValueError(f"gamma must be a number from 0 up, not {gamma!r}.")
