@@ -292,3 +292,16 @@ def test_a_message_s_arguments_become_options():
         "Pass --item-column, --annotator-column '', --unsure 'a b' --unsure 1 or --no-report, "
         "not a=1."
     )
+
+
+def test_a_machine_s_answers_are_a_prior_for_items_that_no_person_answered(run):
+    ITEMS[["item"]].assign(label=TRUTH, confidence="90%").to_csv("gpt-4o.csv", index=False)
+    said = run("fit answers.csv gpt-4o.csv --machine GPT-4O --out run")
+    assert ("Machines:   'gpt-4o'" in said, "language model" in said) == (True, False)
+    table = read_table("run/labels.csv")
+    assert (list(table["label"][1:]), table["answers"].iloc[-1]) == (list(TRUTH[1:]), "0")
+    assert sorted(read_table("run/annotators.csv")["annotator"]) == ["a", "b", "c"]
+    assert "gpt-4o" in set(read_table("run/machines.csv")["machine"])
+    ANSWERS[["item", "label"]][::3].assign(annotator="llm").to_csv("llm.csv", index=False)
+    for features in ("", "--features items.csv"):
+        assert "nothing has checked" in run(f"fit llm.csv --machine llm --out alone {features}")

@@ -191,3 +191,11 @@ def test_a_stray_cell_among_counts():
     assert len(read_responses(saved(counts)).code) == 3 * N
     with pytest.raises(ValueError, match=r"votes for 'fox' of item 'p.*' is '#REF!'"):
         read_responses(saved(counts.replace("-", "#REF!")))
+
+
+def test_people_who_each_ran_their_own_copy_of_a_tool():
+    files = [export(f"{who}.json", TEXTS, WIDE[who]) for who in PEOPLE]
+    with pytest.warns(UserWarning, match="60 answers were replaced.*annotator=''"):
+        read_responses(files)
+    y = read_responses(files, annotator="")
+    assert (y.annotators.tolist(), len(y.code)) == (PEOPLE, 3 * N)

@@ -25,7 +25,6 @@ from unsure_learn.responses.layout import (
     find_column,
     names_an_id,
     no_column,
-    role_of,
     with_joined,
 )
 from unsure_learn.responses.values import as_frame, is_frame, listed, text_of
@@ -61,16 +60,10 @@ class Items:
             raise ValueError(f"Two columns are called {twice[0]!r}. Rename one.")
         frame = with_joined(frame, item)
         name = _id_column(list(frame.columns), item)
-        if (
-            name is None
-            and need_ids
-            and len(called := list(filter(names_an_id, frame.columns))) == 1
-        ):
-            name = None if role_of(called[0]) else called[0]
         if name is not None:
             ids = _tidy_ids(frame[name].to_numpy(), frame.attrs.get("typed", True))
         elif need_ids:
-            raise no_column("item", frame.columns)
+            raise no_column("item", frame.columns, next(filter(names_an_id, frame.columns), None))
         else:
             ids = np.arange(1, len(frame) + 1)
         # An id may be the item itself: its text, or the name of its image.

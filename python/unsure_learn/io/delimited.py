@@ -63,8 +63,14 @@ def read_delimited(
         columns = block.columns
         for k in numeric if decimal != "?" else ():
             columns[k] = _numbers(columns[k], decimal)
-        texts = {pa.large_string(): pd.StringDtype("pyarrow")}
-        frame = pa.table(columns, block.column_names).to_pandas(types_mapper=texts.get)
+        if len(columns) > len(block) and not numeric:  # pandas is slow over each such column
+            cells = pa.chunked_array(
+                [part for column in columns for part in column.chunks], pa.large_string()
+            )
+            frame = pd.DataFrame(cells.to_numpy().reshape(len(columns), -1).T, dtype=object)
+        else:
+            texts = {pa.large_string(): pd.StringDtype("pyarrow")}
+            frame = pa.table(columns, block.column_names).to_pandas(types_mapper=texts.get)
         frame = tidy(frame.set_axis(range(len(header)), axis=1), header)
         frame.attrs.update(typed=False, decimal=decimal)
         yield frame
@@ -75,38 +81,43 @@ def _blocks(text: str, file: TextIO, separator: str, width: int, line: int) -> I
     while True:
         more = file.read(max(BLOCK_BYTES, len(text)))
         text += more + file.readline()
-        last, lines = len(more) < BLOCK_BYTES, text.count("\n")
-        columns, rest = _regular(text, separator, lines), ""
+        if '"' in text and text.count('"') % 2:  # most likely the block ends within a cell
+            for rest in islice(file, 1000):
+                text += rest
+                if rest.count('"') % 2:
+                    break
+        last = len(more) < BLOCK_BYTES
+        columns, rest = _regular(text, separator, width), ""
         if not columns or len(columns) > width:
             columns, rest = _irregular(text, separator, width, line, last)
         columns += [pa.repeat("", len(columns[0]))] * (width - len(columns))
         columns = [column.cast(pa.large_string()) for column in columns]
-        if " " in text:
+        if f"{separator} " in text or "\n " in text or text.startswith(" "):
             columns = [pc.ascii_ltrim(column, " ") for column in columns]
         if "'" in text and re.search(r"'[=@+\-\t\n]", text):
             columns = [pc.replace_substring_regex(c, f"^'({FORMULA})", r"\1") for c in columns]
         yield pa.table(columns, list(map(str, range(width))))
         if last:
             return
-        text, line = rest, line + lines - rest.count("\n")
+        text, line = rest, line + text.count("\n") - rest.count("\n")
 
 
-def _regular(text: str, separator: str, lines: int) -> list[Any] | None:
-    """The columns, if each line is one row and all have as many cells."""
-    quoted = '"' in text
-    if separator == " " or (quoted and f'{separator} "' in text):
+def _regular(text: str, separator: str, width: int) -> list[Any] | None:
+    """The columns, if all rows have as many cells and every quotation mark is where it belongs."""
+    data = text.encode() + b"\n" * (not text.endswith("\n"))
+    plain = f'[^" {separator}\n][^{separator}\n]*'
+    cell = f'(?:"(?:[^"]|"")*"| *(?:{plain})?)[{separator}\n]'
+    if separator == " " or (
+        b'"' in data and not pc.match_substring_regex(data, f"^(?:{cell})*$").as_py()
+    ):
         return None
-    most = text.count(separator, 0, text.find("\n") + 1 or None) + 1
     with suppress(pa.ArrowInvalid):
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(text.encode() + b"\n" * (not text.endswith("\n"))),
+        return pyarrow.csv.read_csv(
+            pa.py_buffer(data),
             pyarrow.csv.ReadOptions(use_threads=False, autogenerate_column_names=True),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types={f"f{k}": pa.string() for k in range(most)}),
-        )
-        whole = len(table) == lines + (not text.endswith("\n"))
-        if whole and "\n" not in table.columns[-1][-1].as_py():
-            return table.columns
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in data),
+            pyarrow.csv.ConvertOptions(column_types={f"f{k}": pa.string() for k in range(width)}),
+        ).columns
     return None
 
 

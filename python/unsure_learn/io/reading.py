@@ -262,6 +262,13 @@ class AnswerFiles:
     def _check_repeats(self, y: Responses) -> None:
         """Refuses to drop most of a table's answers, unless a column tells when each was given."""
         source, repeated = self.sources[0], y.tally.get("repeated", 0)
+        if len(self.sources) > 1 == len(y.annotators) and repeated > len(y.code) / 2:
+            warnings.warn(
+                f"The files all name the annotator {listed(y.annotators)}, so {repeated:,} answers "
+                "were replaced by later ones. If each file is another person's, pass "
+                "`annotator=''` to name them by the files.",
+                stacklevel=3,
+            )
         if (
             repeated > max(20, 1.5 * len(y.code))
             and len(self.sources) == 1

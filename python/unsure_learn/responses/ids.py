@@ -24,7 +24,7 @@ def id_texts(ids: Array) -> Array:
     """Ids as text. Integers that were saved as floats, such as "7.0", are integers again."""
     texts = texts_of(ids)
     joined = "\0".join(texts.tolist()) + "\0"
-    if joined.isascii() and not any(sign in joined for sign in (".0\0", "E+", "e+")):
+    if joined.isascii() and "+" not in joined and ("." not in joined or ".0\0" not in joined):
         return texts
     return np.array(list(map(_whole, texts)), object)
 
@@ -46,8 +46,8 @@ def _whole(text: str) -> str:
 def as_integers(texts: Array) -> Array | None:
     """The ids as integers, if writing those out gives the same texts."""
     try:
+        pa.array(texts[:1], pa.string()).cast(pa.int64())  # fails sooner than all of them would
         written = pa.array(texts, pa.string())
-        written[:1].cast(pa.int64())  # fails sooner than all of them would
         numbers = written.cast(pa.int64())
     except (pa.ArrowException, UnicodeError):
         return None

@@ -1,6 +1,7 @@
 """The usual names of columns, and the search for one of them."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -29,6 +30,7 @@ USUAL = {
     ),
     "confidence": ("confidence", "certainty", "probability"),
 }
+_ROLES = {key: role for role, usual in USUAL.items() for key in usual}
 REMARKS = (
     *("comment", "comments", "note", "notes", "remark", "remarks"),
     *("feedback", "reason", "rationale", "explanation"),
@@ -52,6 +54,7 @@ _BOOKKEEPING = re.compile(
 _ID = re.compile(r".*(?:[-_ .:][iI][dD]|[a-z]I[dD])|(?i:g?uid|uuid)")
 
 
+@lru_cache(maxsize=1 << 16, typed=True)
 def column_key(name: Any) -> str:
     """Equal for `Worker ID`, `worker_id` and `WorkerId`."""
     return "".join(text_of(name).casefold().replace("_", "").replace("-", "").split())
@@ -83,7 +86,7 @@ def role_of(name: Any, loosely: bool = False) -> str | None:
         and not re.match(r"(?i)(n|num|number|total)[-_ .]", text_of(name))
     ):
         keys += [key[:-1], column_key(re.split(r"[-_ .]", text_of(name))[-1])[:-1]]
-    return next((role for key in keys for role, usual in USUAL.items() if key in usual), None)
+    return next(filter(None, map(_ROLES.get, keys)), None)
 
 
 def is_bookkeeping(name: Any) -> bool:

@@ -1,6 +1,7 @@
 """Columns as codes into their distinct values, so that text is examined once per value."""
 
 from collections.abc import Callable, Hashable, Iterable
+from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
@@ -70,7 +71,7 @@ def factorize(values: Any) -> tuple[Array, Array]:
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:
-        odd = [cell for cell in values if not isinstance(cell, Hashable)][:1]
+        odd = islice((cell for cell in values if not isinstance(cell, Hashable)), 1)
         raise ValueError(
             f"An id or a label must be one text or number, not {listed(odd)}."
         ) from None
@@ -91,15 +92,20 @@ def text_of(value: Any) -> str:
 
 
 def distinct_cells(column: Any) -> tuple[Array, Array]:
-    """As `factorize`, but if a cell is a list or a record, each cell stands alone."""
+    """As `factorize`, but a cell may be a list or a record. An empty one is a gap."""
     try:
         return factorize(column)
     except ValueError:
-        cells = np.fromiter(column, object, len(column))
-        cells[[isinstance(c, list | dict | np.ndarray) and not len(c) for c in cells]] = None
-        if all(isinstance(cell, Hashable) for cell in cells):
-            return factorize(cells)
-        return np.arange(len(cells)), cells
+        cells = np.fromiter(column.tolist() if hasattr(column, "tolist") else column, object)
+        codes = pd.factorize(np.fromiter(map(_identity, cells), object, len(cells)))[0]
+        found, first = np.unique(codes, return_index=True)
+        return codes.astype(np.int32), cells[first[found >= 0]]
+
+
+def _identity(cell: Any) -> Hashable:
+    if not isinstance(cell, list | dict | set | tuple | np.ndarray):
+        return cell
+    return (repr(cell.tolist() if isinstance(cell, np.ndarray) else cell),) if len(cell) else None
 
 
 def mapped(column: Any, function: Callable[[Any], Any]) -> Array:

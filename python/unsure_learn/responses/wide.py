@@ -1,7 +1,6 @@
 """Tables whose rows hold several answers each: wide, transposed, counts and lists."""
 
 import warnings
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from unsure_learn.responses.layout import (
 )
 from unsure_learn.responses.tables import ROW, Shape, unusual_ids, with_row_numbers
 from unsure_learn.responses.tags import choices, find_separator
-from unsure_learn.responses.values import distinct_cells, filled, listed, mapped, text_of
+from unsure_learn.responses.values import distinct_cells, filled, listed, text_of
 
 _CHECKED_ROWS = 10_000
 
@@ -27,7 +26,10 @@ def _cells(frame: pd.DataFrame, ids: Any, names: list[Any]) -> Columns:
     """Each filled cell of some columns as an answer, with its column's name for the annotator."""
     chosen = set(names)
     table = frame.loc[:, [name in chosen for name in frame.columns]]
-    labels = end_to_end([column for _, column in table.items()])
+    if table.shape[1] > len(table):
+        labels = coded(*distinct_cells(table.to_numpy(object).ravel("F")))
+    else:
+        labels = end_to_end([column for _, column in table.items()])
     rows, columns = np.nonzero(filled(labels).reshape(table.shape[::-1]).T)
     people = coded(columns, table.columns.to_numpy(object))
     return Columns(frame[ids], people, labels.take(columns * len(frame) + rows), rows)
@@ -90,24 +92,22 @@ def read_transposed(frame: pd.DataFrame, who: Any, format: str) -> Shape:
     names = [name for name in frame if name != who and column_key(name) not in NOBODY]
     if not names:
         raise no_column("label", frame.columns)
+    cells = _cells(frame, who, names)
+    (column, titles), (label, labels) = distinct_cells(cells.annotator), distinct_cells(cells.label)
+    if format == "auto" and len(labels) > max(5, len(label) / 2):
+        raise no_column("item", frame.columns)
     # Beside the answers may be the person's age, or the time. No item has such labels.
-    used = [set(mapped(cells, label_key)) - {""} for _, cells in frame[names].items()]
-    users = Counter(key for keys in used for key in keys)
-    odd = [
-        n
-        for n, keys in zip(frame[names], used, strict=True)
-        if len(keys) > 1 and all(users[k] == 1 for k in keys)
-    ]
+    used = pd.DataFrame({"column": column, "label": label}).drop_duplicates()
+    shared = used["label"].duplicated(keep=False).groupby(used["column"]).agg(["any", "size"])
+    odd = shared.index[~shared["any"] & (shared["size"] > 1)]
     if 0 < len(odd) <= len(names) / 4:
         warnings.warn(
-            f"Left out {listed(odd)}: no other column has those values, so they are not answers.",
+            f"Left out {listed(titles[odd])}: no other column has those values, so they are not "
+            "answers.",
             LabelWarning,
             stacklevel=5,
         )
-        names = [name for name in names if name not in odd]
-    cells = _cells(frame, who, names)
-    if format == "auto" and len(distinct_cells(cells.label)[1]) > max(5, len(cells.label) / 2):
-        raise no_column("item", frame.columns)
+        cells = cells.take(np.flatnonzero(~np.isin(column, odd)))
     return _swapped(cells, who)
 
 
