@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -69,14 +70,15 @@ def stacked(X, machine, truth, seed):
     return machine.assign(label=label, confidence=confidence), asked
 
 
-def ours(X, machine, truth, seed, chosen=True, as_gold=False):
+def ours(X, machine, truth, seed, chosen=True, as_gold=True):
     asked, rng = np.zeros(len(X), bool), np.random.default_rng(seed)
 
     def so_far():
         rows = np.flatnonzero(asked)
         expert = pd.DataFrame({"item": rows, "annotator": "expert", "label": truth[rows]})
-        y = Responses.from_frame(pd.concat([machine, expert]) if len(rows) else machine)
-        return y, dict(zip(rows, truth[rows], strict=True)) if as_gold and len(rows) else None
+        if as_gold or not len(rows):
+            return Responses.from_frame(machine), dict(zip(rows, truth[rows], strict=True)) or None
+        return Responses.from_frame(pd.concat([machine, expert])), None
 
     for _ in range(ROUNDS):
         rows = rng.permutation(len(X))
@@ -90,9 +92,9 @@ def ours(X, machine, truth, seed, chosen=True, as_gold=False):
 WAYS = {
     "the machine's own confidence": machine_alone,
     "stacked logistic regression, asking by margin": stacked,
-    "`fit --machine`, asking at random": lambda *given: ours(*given, chosen=False),
-    "`next` and `fit --machine`": ours,
-    "the same, with the expert's answers also as `--gold`": lambda *g: ours(*g, as_gold=True),
+    "`fit --machine`, asking at random; the expert as `--gold`": partial(ours, chosen=False),
+    "`next` and `fit --machine`; the expert as an annotator": partial(ours, as_gold=False),
+    "`next` and `fit --machine`; the expert as `--gold`": ours,
 }
 
 
