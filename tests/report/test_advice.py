@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unsure_learn import CrowdClassifier
+from unsure_learn import CrowdClassifier, Responses
 from unsure_learn.project import Accuracy
 from unsure_learn.report import Report
 
@@ -93,3 +93,17 @@ def test_hard_items_do_not_condemn_a_good_classifier():
     assert advice(accuracy=Accuracy(0.96, 0.82, 1, 25)).action.startswith("Use the classifier")
     assert advice(accuracy=Accuracy(0.8, 0.4, 1, 5)).action.startswith("Have a random sample")
     assert advice(accuracy=Accuracy(0.5, 0.38, 0.62, 60)).action.startswith("Do not rely")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("features", [True, False])
+def test_gold_alone_checks_a_machine(features):
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    truth = np.where(X[:, 0] > 0, "a", "b")
+    y = Responses.from_frame(pd.DataFrame({"item": range(200), "annotator": "gpt", "label": truth}))
+    X, gold = X if features else None, dict(enumerate(truth[:60]))
+    found = Report(CrowdClassifier(machines=["gpt"]).fit(X, y, gold), X, y, gold)
+    page = found.to_html()
+    assert "nothing has checked" not in page
+    assert all(f'id="{step.section}"' in page for step in found.steps)
+    assert not features or found.comparison.table["agreement"]["method"] > 0.9

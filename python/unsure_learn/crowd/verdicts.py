@@ -17,8 +17,8 @@ VERDICTS = (*CONCERNS, TOO_FEW, SOUND)
 FEWEST_ANSWERS = 10
 #: The sure answers of a careless or biased annotator have under this share of a good one's skill.
 LOW_SKILL = 2 / 3
-#: Without their one mistake, a biased annotator would have this share of it.
-NEARLY = 0.95
+#: Without their one mistake, a biased annotator would surely have this share of it.
+NEARLY = 0.8
 #: The skill that counts as good where there is nobody better to compare with.
 LEAST_GOOD = 0.4
 #: A wider interval on someone's accuracy says too little to call their work sound.
@@ -55,7 +55,8 @@ def judge_annotators(model: Any) -> pd.DataFrame:
 
     enough = answers * (1 - rate) > FEWEST_ANSWERS - 0.5
     # The best of a crowd are partly the lucky, so each is taken at one standard error less.
-    modest = (skill - (accuracy - low) / room / 2)[enough]
+    margin = (accuracy - low) / room
+    modest = (skill - margin / 2)[enough]
     good = max(np.quantile(modest, 0.75, method="higher") if enough.any() else 0, LEAST_GOOD)
     weak = skill < LOW_SKILL * good
     # The interval widens with the crowd, or some of every large crowd would be accused by chance.
@@ -78,7 +79,7 @@ def judge_annotators(model: Any) -> pd.DataFrame:
         if habits[k].max() >= 0.9 and not some_skill:
             always = listed([model.classes_[habits[k].argmax()]])
             reasons[k] = f"Nearly always answers {always}, whatever the item."
-        elif some_skill and mended >= NEARLY * good:
+        elif some_skill and mended - margin[k] >= NEARLY * good:
             truth, given = (listed([name]) for name in model.classes_[pair])
             verdicts[k], reasons[k] = BIASED, f"Often answers {given} for {truth}: {figures}"
         else:

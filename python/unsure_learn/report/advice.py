@@ -34,11 +34,13 @@ class Step(NamedTuple):
 
 def next_steps(report: Findings) -> list[Step]:
     """The gravest first."""
-    if not len(report.y.code):
+    if not report.crowd.checked_:
         reason = (
             "Only machines have answered, so nothing has checked the labels: they are their vote."
         )
         return [Step("Have people check a random sample of the items.", reason, "machines")]
+    if not len(report.y.code):  # gold alone has checked the machines
+        return [step for rule in (_items, _classifier, _rare_classes) for step in rule(report)]
     first = (_careless, _biased, _task, _items, _classifier)
     rules = (*first, _rare_classes, _often_unsure, _unsure_option)
     steps = [step for rule in rules for step in rule(report)]

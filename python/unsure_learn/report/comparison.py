@@ -86,6 +86,9 @@ def compare(
     Every model learns from `y`, of which `people` gave some answers, and is tested on `scored`.
     """
     numbers, votes = _as_numbers(X), scored.counts()[:, :-1]
+    # Where people gave no answer, a gold label stands in for one.
+    only_gold = np.flatnonzero((gold >= 0) & ~votes.any(axis=1))
+    votes[only_gold, gold[only_gold]] = 1
     if getattr(estimator, "estimator", None) is None:
         X = numbers
     groups = _groups(X) if numbers is None else row_groups(numbers)
