@@ -66,8 +66,10 @@ def factorize(values: Any) -> tuple[Array, Array]:
         values = getattr(values, "array", values)
         used = np.zeros(len(values.categories) + 1, bool)
         used[values.codes] = True
-        same = np.append(used[:-1].cumsum() - 1, -1).astype(np.int32)
-        return same.take(values.codes), np.asarray(values.categories)[used[:-1]]
+        codes = values.codes.astype(np.int32)
+        if not used[:-1].all():
+            codes = np.append(used[:-1].cumsum() - 1, -1).astype(np.int32).take(codes)
+        return codes, np.asarray(values.categories)[used[:-1]]
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:
@@ -117,7 +119,8 @@ def mapped(column: Any, function: Callable[[Any], Any]) -> Array:
 def filled(column: Any) -> Array:
     """Whether each cell is more than a gap."""
     codes, distinct = distinct_cells(column)
-    return np.append(texts_of(distinct) != "", False).take(codes)
+    given = texts_of(distinct) != ""
+    return codes >= 0 if given.all() else np.append(given, False).take(codes)
 
 
 def texts_of(values: Array) -> Array:
