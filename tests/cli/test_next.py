@@ -71,7 +71,7 @@ def test_the_batch_lies_near_the_boundary_and_goes_back_into_fit(run, features, 
 @pytest.mark.parametrize("answers", ["", "cats.csv", "--gold cats.csv"])
 def test_a_first_batch_needs_no_classifier(run, answers):
     ANSWERS[ANSWERS.label == "cat"][:1].to_csv("cats.csv", index=False)
-    run(NEXT.replace("answers.csv", answers))
+    assert "drawn at random" in run(NEXT.replace("answers.csv", answers))
     first = read()
     assert first["item"].nunique() == 20
     assert_own_content(first)

@@ -88,6 +88,12 @@ def test_spellings_unsure_labels_and_a_class_that_is_never_predicted():
         result.threshold()
 
 
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, lambda cells: dict(enumerate(cells))])
+def test_plain_labels(form):
+    result = evaluate(form(["a", "b", "b"]), form(["a", None, "a"]))
+    assert (result.size, result.accuracy) == (2, 0.5)
+
+
 def test_probabilities_stand_for_the_confidence():
     labels, truth = pool(np.random.default_rng(0))
     p_1 = labels.confidence.where(labels.label == 1, 1 - labels.confidence)

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import unsure_learn
 from unsure_learn import crowd
@@ -84,3 +85,18 @@ def test_damage_is_refused_or_harmless(tmp_path):
             else:
                 assert (model.predict_proba([[1.0, 2.0]]) == expected).all()
     assert refused > len(whole) / 13
+
+
+def test_a_model_file_refuses_a_users_own_estimator():
+    X = np.arange(20.0)[:, None]
+    fitted = crowd.CrowdClassifier(estimator=LogisticRegression()).fit(X, X[:, 0] > 9)
+    with pytest.raises(ValueError, match="cannot hold your own estimator"):
+        Model.from_estimator(fitted)
+
+
+def test_a_prediction_below_the_least_confidence_is_unsure():
+    model = Model([3, 7], "softmax", {"coef": np.eye(2), "intercept": np.zeros(2)})
+    X = [[2, 0], [0, 1], [0, 3]]  # the likelier class has 0.88, 0.73 and 0.95
+    assert model.predictions(X, min_confidence=0.8)["label"].tolist() == [3, "unsure", 7]
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        model.predictions(X, min_confidence=80)

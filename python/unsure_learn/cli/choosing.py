@@ -52,9 +52,9 @@ def choose(
     if len(batch) < size:
         say(f"            no more of the {size:,} that --size asks for are worth an answer")
     changes = batches[0].attrs["expected_changes"]
-    if isnan(changes):
-        say("            drawn at random, until people's answers hold two classes to learn from")
-    elif len(batches) == 1 and find is None:
+    if all(each.attrs["at_random"] for each in batches):
+        say("            drawn at random, until the answers hold two classes to learn from")
+    elif len(batches) == 1 and find is None and not isnan(changes):
         say(f"Expect:     its answers to change about {counted(round(changes), 'label')}")
     return batch[["item", "kind"]]
 

@@ -15,7 +15,7 @@ from unsure_learn.io.gold import match_gold
 from unsure_learn.responses import class_codes
 from unsure_learn.responses.labels import encode_labels
 from unsure_learn.responses.layout import GOLD, column_key, find_column
-from unsure_learn.responses.values import as_frame, listed, text_of
+from unsure_learn.responses.values import as_frame, is_frame, listed, text_of
 
 #: The usual names of the columns, as `column_key` writes them. The first that is there wins.
 _NAMES = {
@@ -124,6 +124,7 @@ def evaluate(labels: Any, truth: Any, *, unsure_label: Any = None) -> Evaluation
         Any score that is higher for surer labels will do as the confidence, and only `threshold`
         needs it. Columns `p_<class>`, as `predict` writes them, may stand for it.
     truth : {item: label}, a Series indexed by item, or a frame of item and label
+        An array holds a label or None for the items 0, 1, 2, ... `labels` may take these forms too.
     unsure_label : the label or labels that mean unsure; by default UNSURE and its plain spellings
 
     Examples
@@ -132,15 +133,13 @@ def evaluate(labels: Any, truth: Any, *, unsure_label: Any = None) -> Evaluation
     >>> evaluate(labels, {1: "cat", 2: "cat", 3: "dog", 4: "dog"})
     <Evaluation: accuracy 75.0% (30.1% to 95.4%), macro-F1 73.3%, on 4 items>
     """
-    labels = as_frame(labels)
+    labels = _table(labels)
     items, column = _items_and_labels(labels, "label")
     code, classes, *_ = encode_labels(column, unsure_label, typed=False)
     code = np.where(code == len(classes), -1, code)
     check_unique(items)
 
-    if isinstance(truth, Mapping | pd.Series):
-        truth = pd.DataFrame(truth.items(), columns=["item", "label"], dtype=object)
-    known = match_gold(*_items_and_labels(as_frame(truth), "truth"), items, None, strict=False)
+    known = match_gold(*_items_and_labels(_table(truth), "truth"), items, None, strict=False)
     if known.unmatched:
         warnings.warn(
             f"Items of known truth that are not among the labels were left out: "
@@ -190,6 +189,17 @@ def find_role(columns: Any, role: str) -> Any:
     keys = {column_key(name): name for name in columns}
     found = next((keys[key] for key in _NAMES[role] if key in keys), None)
     return find_column(columns, "label") if found is None and role != "confidence" else found
+
+
+def _table(given: Any) -> pd.DataFrame:
+    """A frame from a frame or its columns, or from labels by item or by position."""
+    if is_frame(given):
+        return as_frame(given)
+    values = given.values() if isinstance(given, Mapping) else given
+    if pd.api.types.is_list_like(next(iter(values), None)):
+        return as_frame(given)
+    pairs = given.items() if isinstance(given, Mapping | pd.Series) else enumerate(given)
+    return pd.DataFrame(pairs, columns=["item", "label"], dtype=object)
 
 
 def _items_and_labels(frame: pd.DataFrame, role: str) -> tuple[Array, pd.Series]:
