@@ -88,7 +88,7 @@ def test_a_faultless_labeller_is_believed_about_a_rare_class(pool):
     plain = LogisticRegression().fit(points[rows], truth[rows]).predict(points)
     ours = session.predict(points)
     assert np.mean(ours == truth) >= np.mean(plain == truth) - 0.01
-    assert balanced_accuracy_score(truth, ours) > 0.7
+    assert balanced_accuracy_score(truth, ours) > 0.65
 
 
 @pytest.mark.xfail

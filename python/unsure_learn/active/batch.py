@@ -13,6 +13,7 @@ from unsure_learn.active import inputs
 from unsure_learn.active.rule.choice import choose_batch
 from unsure_learn.active.rule.fit import fit_pool
 from unsure_learn.active.rule.priority import hopeless, priority
+from unsure_learn.active.rule.search import Search
 from unsure_learn.active.rule.value import Knowledge, changes, mean_accuracy
 from unsure_learn.crowd import CrowdClassifier
 from unsure_learn.crowd.inputs import _gold_codes
@@ -73,9 +74,15 @@ def next_batch(
     votes = answered, y.select(~by_machine)[answered].counts()
     with Workers(None) as workers:
         fit = fit_pool(features, y, gold, by_machine, Settings(workers=workers))
-        known, target = fit.knowledge, _check_find(find, y, gold, fit.learnt)
-        value = priority(known, fit.learnt, rng, target) * (gold < 0)
-        value[hopeless(votes)] = 0
+        X, known = None if features is None else features.matrix, fit.knowledge
+        search = None
+        if find is not None and fit.learnt:
+            search = Search(X, known, gold, _check_find(find, y, gold))
+
+        def value_of(block: Features, part: Knowledge) -> Floats:
+            if search:
+                return search.value(block, part) * (1 + 1e-9 * rng.random(len(part.answers)))
+            return priority(part, fit.learnt, rng)
 
         def knowledge_of(block: Features) -> Knowledge:
             assert fit.classifier
@@ -86,11 +93,11 @@ def next_batch(
             for ids, block in more:
                 block = inputs.stored_like(inputs.check_rows(block, X, None), X)
                 doubts.append((part := knowledge_of(block)).doubt().sum())
-                yield np.asarray(ids), block, priority(part, fit.learnt, rng, target)
+                yield np.asarray(ids), block, value_of(block, part)
 
-        X, doubts = None if features is None else features.matrix, [known.doubt().sum()]
-        search = find is not None and fit.learnt
-        batch = choose_batch(X, value, size, votes, rng, scored(), search=search)
+        value, doubts = value_of(X, known) * (gold < 0), [known.doubt().sum()]
+        value[hopeless(votes)] = 0
+        batch = choose_batch(X, value, size, votes, rng, scored(), search=search is not None)
         inside = batch.rows < len(y)
         rows, items = batch.rows[inside], batch.ids
         parts = [known.take(rows)]
@@ -149,10 +156,7 @@ def _check_answers(y: Any, gold: Any, n_rows: int | None) -> tuple[Responses, In
     return y, _gold_codes(gold, y)
 
 
-def _check_find(find: Any, y: Responses, gold: Ints, learnt: bool) -> int | None:
-    """The code of the class to find. While there is no model, any new item is as good a try."""
-    if find is None or not learnt:
-        return None if find is None else 0
+def _check_find(find: Any, y: Responses, gold: Ints) -> int:
     code = int(class_codes(np.array([find], object), y.classes)[0])
     if code < 0 or not (code in y.code or code in gold):
         raise ValueError(

@@ -10,19 +10,16 @@ from unsure_learn.active.turn import MAX_ANSWERS
 LUCK = 0.6
 
 
-def priority(
-    knowledge: Knowledge, learnt: bool, rng: np.random.Generator, find: int | None = None
-) -> Floats:
-    """`Knowledge.value`; random until something was `learnt`; or the chance of the class `find`.
+def priority(knowledge: Knowledge, learnt: bool, rng: np.random.Generator) -> Floats:
+    """`Knowledge.value`; or, until something was `learnt`, random numbers that put new rows first.
 
     Random factors break ties, so that a sorted file is not asked in its own order. They are larger
     for answered items: people are judged on those, and should not be judged on one class alone.
     """
     luck, new = rng.random(len(knowledge.answers)), knowledge.answers == 0
     if not learnt:
-        return (1 + luck) * np.where(new, 1, 1e-9 * (find is None) / (1 + knowledge.answers))
-    value = knowledge.value() if find is None else (knowledge.proba[:, find] + 1e-12) * new
-    return value * (1 + np.where(new, 1e-6, LUCK) * (luck - 0.5))
+        return (1 + luck) * np.where(new, 1, 1e-9 / (1 + knowledge.answers))
+    return knowledge.value() * (1 + np.where(new, 1e-6, LUCK) * (luck - 0.5))
 
 
 def hopeless(votes: tuple[Ints, Floats]) -> Ints:
