@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unsure_learn.cli import main
 from unsure_learn.evaluation import evaluate
 
 RNG = np.random.default_rng(0)
@@ -20,18 +19,9 @@ EVALUATE = "evaluate labels.csv --gold gold.csv"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def run(command):
     LABELS.to_csv("labels.csv", index=False)
     GOLD.to_csv("gold.csv", index=False)
-
-    def command(line, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        printed = "".join(capsys.readouterr())
-        assert (stop.value.code or 0) == status, printed
-        return printed
-
     return command
 
 

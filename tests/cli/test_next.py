@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unsure_learn.cli import choosing, main
+from unsure_learn.cli import choosing
 from unsure_learn.cli.stream import ItemStream
 
 RNG = np.random.default_rng(0)
@@ -20,22 +20,12 @@ NEXT = "next answers.csv --features items.csv --size 20 --out batch.csv"
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command beside the files above, checks its status, and gives what it printed."""
-    monkeypatch.chdir(tmp_path)
+def run(command):
     ITEMS.to_csv("items.csv", index=False)
     ANSWERS.to_csv("answers.csv", index=False)
     Path("parts").mkdir()
     for k in range(4):
         ITEMS[100 * k : 100 * k + 100].to_parquet(f"parts/{k}.parquet")
-
-    def command(line, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        printed = "".join(capsys.readouterr())
-        assert (stop.value.code or 0) == status, printed
-        return printed
-
     return command
 
 
@@ -232,3 +222,22 @@ def test_predict_gives_a_column_for_each_question_which_evaluate_reads(run):
     printed = run("evaluate new.csv --gold gold.csv --question size --max-error 0.02")
     assert f"Accuracy:   {(new['size'] == size).mean():.1%}" in printed
     assert "with a confidence of at least" in printed
+
+
+def test_a_csv_file_of_texts_is_streamed_in_blocks(run, monkeypatch):
+    words = np.where(TRUTH == "cat", "it purrs,\nand mews", 'it "barks"')
+    words[[150, 399]] = "it purrs and barks", "it barks and mews"
+    texts = ITEMS[["item"]].assign(text=[f"{word} {k % 7}" for k, word in enumerate(words)])
+    texts.to_csv("items.csv", index=False)
+    run("fit answers.csv --features items.csv --out run --no-report")
+    run("predict run --features items.csv --out whole.csv")
+    monkeypatch.setattr("unsure_learn.io.delimited.BLOCK_BYTES", 1000)
+    monkeypatch.setattr(choosing, "SAMPLE", 10)
+    assert len(list(ItemStream(Path("items.csv"), None, "utf-8").blocks(""))) > 5
+    run("predict run --features items.csv --out blocks.csv")
+    pd.testing.assert_frame_equal(read("blocks.csv"), read("whole.csv"))
+    run(NEXT + " --size 2")
+    assert read().set_index("item").text.to_dict() == {
+        "n150": "it purrs and barks 3",
+        "n399": "it barks and mews 0",
+    }
