@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from unsure_learn import read_responses
-from unsure_learn.features import Recipe
+from unsure_learn.features import Recipe, read_items
 from unsure_learn.io import write_csv
 
 FORMS = {
@@ -181,3 +181,9 @@ def test_predict_command(versus, tmp_path, n, method):
     arguments = "-m unsure_learn predict run --features items.csv --out ours.csv"
     peer = python("-c", PREDICT_SCRIPT, cwd=tmp_path)
     versus(python(*arguments.split(), cwd=tmp_path), {"a scikit-learn script": peer})
+
+
+def test_read_300_000_items(versus, tmp_path):
+    write_items(tmp_path, 300_000)
+    path = tmp_path / "items.csv"
+    versus(lambda: read_items(path), {"read_csv alone": lambda: pd.read_csv(path)})

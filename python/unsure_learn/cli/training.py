@@ -10,6 +10,7 @@ import pandas as pd
 
 from unsure_learn.cli.console import check_not_input, progress, say, warn, with_options
 from unsure_learn.cli.inputs import Inputs
+from unsure_learn.crowd.tagging import TagClassifier
 from unsure_learn.crowd.verdicts import CARELESS
 from unsure_learn.io import write_csv
 from unsure_learn.io.reading import Question
@@ -19,6 +20,7 @@ from unsure_learn.project.quality import exported_accuracy
 from unsure_learn.report import Report
 from unsure_learn.report.baseline import DawidSkeneRegression, MajorityVoteRegression
 from unsure_learn.responses import find_ids
+from unsure_learn.responses.tags import NO, YES
 
 #: The methods that only give a consensus, and what adds a classifier to each.
 _CONSENSUS = {"DawidSkene": DawidSkeneRegression, "MajorityVote": MajorityVoteRegression}
@@ -46,7 +48,13 @@ def train(
     for question, folder in zip(inputs.questions, folders, strict=True):
         if len(names) > 1:
             say(f"\nQuestion:   {question.name}")
-        _train_one(inputs, question, method, name, folder, report, show_items)
+        ticked = question.tag is not None or (
+            len(names) > 1 and list(question.y.classes) == [NO, YES]
+        )
+        if name == "CrowdClassifier" and ticked:
+            _train_one(inputs, question, TagClassifier, "TagClassifier", folder, report, show_items)
+        else:
+            _train_one(inputs, question, method, name, folder, report, show_items)
     if len(names) > 1:
         write_csv(
             pd.DataFrame({"question": names, "folder": [f.name for f in folders]}), out / QUESTIONS
