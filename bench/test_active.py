@@ -9,18 +9,21 @@ from time import process_time
 
 import numpy as np
 import pytest
+from cleanlab.multiannotator import get_active_learning_scores
 from skactiveml.classifier import SklearnClassifier
 from skactiveml.classifier.multiannotator import AnnotatorLogisticRegression
 from skactiveml.pool import MonteCarloEER, Quire, RandomSampling, UncertaintySampling
 from sklearn.datasets import load_digits, make_classification
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import euclidean_distances
+from sklearn.model_selection import cross_val_predict
 from threadpoolctl import threadpool_limits
 
+from bench.crowd_peers import tuned_logistic
 from tests.core.test_competence import twin as competence_twin
 from unsure_core._competence import N_SUMS, add_gold
 from unsure_core._distances import distances, impact
-from unsure_learn import Session
+from unsure_learn import Session, next_batch
 from unsure_learn.active import BALT, Strategy
 from unsure_learn.active.strategies.balt import Gains
 from unsure_learn.optimize.matrix import as_matrix
@@ -43,9 +46,9 @@ class Project:
     """A session, and three simulated labellers who take turns."""
 
     def __init__(self, strategy, X, y, n_gold=GOLD):
-        gold = dict(enumerate(y[:n_gold]))
+        gold, every = dict(enumerate(y[:n_gold])), None if strategy == "coach" else 1
         self.session = Session(
-            X, set(y), gold, strategy=strategy, random_state=0, refit_every=1, audit=False
+            X, set(y), gold, strategy=strategy, random_state=0, refit_every=every, audit=False
         )
         self.X = self.session.evidence().space[np.arange(len(X))]
         self.team = [LearningLabeller(X, y, accuracy=0.85, random_state=seed) for seed in range(3)]
@@ -136,12 +139,44 @@ def test_balt(part, versus):
     ],
 )
 def test_round(strategy, peer, note):
-    """Ask, tell and refit. Rounds differ in cost, so this takes the mean of a dozen."""
+    """Ask, tell and refit. Rounds differ in cost, so this takes the mean of 42."""
     project = Project(strategy, *items(200 if strategy == "quire" else 2300)).fill()
     with threadpool_limits(1):
         theirs = seconds(project.peer(peer))
-        ours = seconds(lambda: project.play(12)) / 12
+        ours = seconds(lambda: project.play(42)) / 42
     note(f"{theirs / ours:7.1f}x  {ours * 1e3:9.2f} ms  against {peer}")
+
+
+def test_a_batch_from_a_million(note):
+    """1,000 of 1,000,000 x 64 with 5 classes, after two answers to each of 5,000 items."""
+    X, y = make_classification(10**6, 64, n_informative=24, n_classes=5, random_state=0)
+    rng, answers = np.random.default_rng(0), np.full((len(y), 2), np.nan)
+    answers[:5000] = np.where(
+        rng.random((5000, 2)) < 0.8, y[:5000, None], rng.integers(5, size=(5000, 2))
+    )
+    vote = answers[:5000, 0].astype(int)
+
+    def activelab(tuned):
+        if tuned:
+            model, held_out = tuned_logistic(X[:5000], vote)
+        else:
+            model = LogisticRegression().fit(X[:5000], vote)
+            held_out = cross_val_predict(model, X[:5000], vote, method="predict_proba")
+        scores = get_active_learning_scores(answers[:5000], held_out, model.predict_proba(X[5000:]))
+        return np.argsort(np.concatenate(scores))[:1000]
+
+    with threadpool_limits(1):
+        ours = seconds(lambda: next_batch(X, answers, 1000))
+        for name, tuned in {"a tuned": True, "a default": False}.items():
+            theirs = timeit.timeit(lambda t=tuned: activelab(t), timer=process_time, number=1)
+            note(f"{theirs / ours:7.1f}x  {ours:.2f} s  against ActiveLab with {name} classifier")
+    peaks = []
+    for n in (10**5, 10**6):
+        tracemalloc.start()
+        next_batch(X[:n], answers[:n], 1000)
+        peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
+        tracemalloc.stop()
+    note("{:.0f} MB at 100,000 rows, and {:.0f} MB at 1,000,000".format(*peaks))
 
 
 @pytest.mark.parametrize("strategy", ["coach", "balt", "quire", "adaptive"])

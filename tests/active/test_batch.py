@@ -9,6 +9,7 @@ from scipy import sparse
 
 from unsure_learn import CrowdClassifier, Responses, next_batch
 from unsure_learn.active import expected_changes
+from unsure_learn.active.rule import fit
 from unsure_learn.active.rule.duplicates import row_keys
 from unsure_learn.active.rule.value import Knowledge
 
@@ -138,6 +139,19 @@ def test_streamed_rows_compete_with_the_rest(kind):
     assert np.abs(X[batch["row"], 0]).mean() < 0.2
 
 
+@pytest.mark.parametrize("ball", [False, True])
+def test_screening_a_huge_pool_loses_little(monkeypatch, ball):
+    X, y = pool(20_000, 300, 3)
+    distance = np.linalg.norm(X, axis=1) - 1.54 if ball else X[:, 0]
+    y[:300] = distance[:300, None] > 0
+    whole = next_batch(X, y, 50, random_state=0)
+    monkeypatch.setattr(fit, "KEPT", 1000)
+    screened = next_batch(X, y, 50, random_state=0)
+    assert not screened.equals(whole)
+    assert np.abs(distance[screened["row"]]).mean() < np.abs(distance[whole["row"]]).mean() + 0.05
+    assert screened.attrs == pytest.approx(whole.attrs, rel=0.3)
+
+
 def test_a_memory_map_is_not_loaded(tmp_path):
     X, y = pool(150_000, d=100)
     np.save(tmp_path / "X.npy", X)
@@ -150,9 +164,10 @@ def test_a_memory_map_is_not_loaded(tmp_path):
     assert batch.equals(next_batch(X, y, 20, random_state=0))
 
 
-def test_a_dask_array_gives_the_same_batch_though_a_worker_is_lost():
+def test_a_dask_array_gives_the_same_batch_though_a_worker_is_lost(monkeypatch):
     distributed, da = pytest.importorskip("distributed"), pytest.importorskip("dask.array")
     X, y = pool(30_000)
+    monkeypatch.setattr(fit, "KEPT", 1000)
     options = {"n_workers": 2, "processes": False, "dashboard_address": None}
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
         victim, reads = cluster.workers[0], []

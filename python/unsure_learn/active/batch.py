@@ -41,9 +41,11 @@ def next_batch(
 
     Parameters
     ----------
-    X : the features of every item, or None to go by the answers alone
-        Of a memory map or a Dask array, only the answered rows and a bounded sample are loaded.
+    X : the features of every item, as numbers (see `Featurizer` for texts and tables)
+        None goes by the answers alone. Of a memory map or a Dask array, only the answered rows and
+        a bounded sample are loaded.
     y : the answers, as `CrowdClassifier` takes them; None if there are none yet
+        Item ids come from `Responses`. With any other y, an item is its row number.
     size : how many items to choose
     gold, machines : as in `CrowdClassifier`
     find : a class to look for; the batch is then the unanswered items likeliest to be of it
@@ -73,7 +75,8 @@ def next_batch(
     answered = np.unique(y.row[~by_machine])
     votes = answered, y.select(~by_machine)[answered].counts()
     with Workers(None) as workers:
-        fit = fit_pool(features, y, gold, by_machine, Settings(workers=workers))
+        screen_for = (size, rng) if find is None else None
+        fit = fit_pool(features, y, gold, by_machine, Settings(workers=workers), screen_for)
         X, known = None if features is None else features.matrix, fit.knowledge
         search = None
         if find is not None and fit.learnt:
@@ -95,12 +98,13 @@ def next_batch(
                 doubts.append((part := knowledge_of(block)).doubt().sum())
                 yield np.asarray(ids), block, value_of(block, part)
 
-        value, doubts = value_of(X, known) * (gold < 0), [known.doubt().sum()]
+        value, doubts = np.zeros(len(y)), [fit.doubt]
+        value[fit.rows] = value_of(X, known) * (gold[fit.rows] < 0)
         value[hopeless(votes)] = 0
         batch = choose_batch(X, value, size, votes, rng, scored(), search=search is not None)
         inside = batch.rows < len(y)
         rows, items = batch.rows[inside], batch.ids
-        parts = [known.take(rows)]
+        parts = [known.take(fit.rows.searchsorted(rows))]
         if not inside.all():
             parts.append(knowledge_of(batch.X[np.flatnonzero(~inside)]))
     items[inside] = y.items[rows]

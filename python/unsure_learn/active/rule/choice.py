@@ -43,8 +43,8 @@ def choose_batch(
     if not len(best.rows):
         return best
     # If the best rows are all alike, or nobody can answer them, these are the way out.
-    drawn = np.zeros(len(value), bool)
-    drawn[rng.choice(len(value), min(DRAWN, len(value)), replace=False)] = True
+    drawn, offered = np.zeros(len(value), bool), np.flatnonzero(value)
+    drawn[rng.choice(offered, min(DRAWN, len(offered)), replace=False)] = True
     best = best.with_best(CHOICE * size + DRAWN, X, value * drawn)
     spare = np.isin(best.rows, np.flatnonzero(drawn))
     space = Space.of(best.X, np.arange(len(spare)))
