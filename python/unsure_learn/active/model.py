@@ -19,7 +19,11 @@ FEW_ROWS = 2000
 
 
 class Targets(NamedTuple):
-    """Rows of X to train on, a distribution over the classes for each, and their weights."""
+    """Rows of X to train on, a distribution over the classes for each, and their weights.
+
+    >>> Targets(rows=np.array([3]), proba=np.array([[0.8, 0.2]]), weights=np.ones(1)).rows.tolist()
+    [3]
+    """
 
     rows: Ints
     proba: Floats
@@ -28,7 +32,13 @@ class Targets(NamedTuple):
 
 @dataclass(eq=False)
 class Model:
-    """One refit. The coefficients, `alpha` and `state` are what a checkpoint keeps."""
+    """One refit. The coefficients, `alpha` and `state` are what a checkpoint keeps.
+
+    >>> from unsure_learn import Session
+    >>> model = Session([[0.0], [1.0]], ["a", "b"], {0: "a", 1: "b"}, strategy="random").model()
+    >>> model.proba.argmax(axis=1).tolist()
+    [0, 1]
+    """
 
     data: Evidence
     coef: Floats
@@ -80,7 +90,16 @@ def with_gold(data: Evidence, rows: Ints, proba: Floats) -> Targets:
 
 
 def train(data: Evidence, targets: Targets, start: Model | None, *, penalty: float) -> Model:
-    """Minimise Σ weight · cross-entropy + `penalty`/2 ‖coef‖², in the units of `data.space`."""
+    """Minimise Σ weight · cross-entropy + `penalty`/2 ‖coef‖², in the units of `data.space`.
+
+    `start` is an earlier model to start from, or None.
+
+    >>> from unsure_learn import Session
+    >>> data = Session([[0.0], [1.0]], ["a", "b"]).evidence()
+    >>> targets = Targets(np.arange(2), np.eye(2), np.ones(2))
+    >>> train(data, targets, None, penalty=0.1).proba.argmax(axis=1).tolist()
+    [0, 1]
+    """
     space, mass = data.space, targets.proba * targets.weights[:, None]
     blank = np.zeros((data.n_classes, data.X.shape[1]))
     prior = Model(data, blank, np.log1p(mass.sum(axis=0)), penalty)

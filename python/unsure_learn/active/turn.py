@@ -16,7 +16,16 @@ MAX_ANSWERS = 3
 
 @dataclass(frozen=True, eq=False)
 class Turn:
-    """Valid only during `Strategy.choose`: the arrays are the session's own, and read-only."""
+    """Valid only during `Strategy.choose`: the arrays are the session's own, and read-only.
+
+    >>> from unsure_learn import Session
+    >>> from unsure_learn.active import Strategy
+    >>> class InOrder(Strategy):
+    ...     def choose(self, turn):
+    ...         return turn.shortlist(turn.data.n_items).min()
+    >>> Session([[5.0], [1.0]], ["a", "b"], strategy=InOrder()).ask("ann").item
+    0
+    """
 
     annotator: int
     data: Evidence

@@ -45,6 +45,12 @@ def ds_annotators(
     Returns
     -------
     `Responses` with a row for each row of X.
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [0.1], [0.9], [1.0]], ["a", "a", "b", "b"]
+    >>> ds_annotators(X, y, n_annotators=3, random_state=0).to_frame().shape
+    (12, 3)
     """
     world = _World(X, y, n_annotators, scores, random_state)
     right = world.shares("accuracy", accuracy)
@@ -74,6 +80,10 @@ def pc_annotators(
 
     Each adds a random linear function of X to the true scores, with `noise` times their spread,
     and is unsure nearest to the boundary that results. The rest is as in `ds_annotators`.
+
+    >>> X, y = [[0.0], [0.1], [0.9], [1.0]], ["a", "a", "b", "b"]
+    >>> pc_annotators(X, y, n_annotators=3, random_state=0).to_frame().shape
+    (12, 3)
     """
     if not 0 <= noise < np.inf:
         raise ValueError(f"noise must be a number from 0 up, not {noise!r}.")

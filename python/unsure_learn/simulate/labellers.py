@@ -13,7 +13,11 @@ from unsure_learn.responses import UNSURE, Responses
 
 
 class Labeller(Protocol):
-    """What `run` needs of a labeller. An item is a row of X."""
+    """What `run` needs of a labeller. An item is a row of X.
+
+    >>> labeller: Labeller = RecordedLabeller({0: "a"})
+    >>> labeller.learn(1, "b")
+    """
 
     def answer(self, item: int) -> Hashable:
         """A class, or UNSURE."""
@@ -38,6 +42,12 @@ class LearningLabeller:
     noise : the noise in each look at an item, in units of the spread within a class.
     unsure : the share of UNSURE answers before any teaching, given where the two nearest
         prototypes are most nearly level.
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [0.1], [0.9], [1.0]], ["a", "a", "b", "b"]
+    >>> LearningLabeller(np.array(X), y, accuracy=1, noise=0).answer(3) == "b"
+    True
     """
 
     def __init__(
@@ -90,14 +100,25 @@ class LearningLabeller:
 
 
 class StaticLabeller(LearningLabeller):
-    """A `LearningLabeller` on whom teaching has no effect."""
+    """A `LearningLabeller` on whom teaching has no effect.
+
+    It takes the same arguments, but for `rate`.
+
+    >>> X, y = [[0.0], [0.1], [0.9], [1.0]], ["a", "a", "b", "b"]
+    >>> StaticLabeller(np.array(X), y, accuracy=1, noise=0).answer(0) == "a"
+    True
+    """
 
     def __init__(self, X: Features, y: Any, **settings: Any) -> None:
         super().__init__(X, y, rate=0.0, **settings)
 
 
 class RandomLabeller:
-    """Picks any class with equal chance."""
+    """Picks any of `classes` with equal chance.
+
+    >>> RandomLabeller(["a", "b"], random_state=0).answer(7)
+    'b'
+    """
 
     def __init__(self, classes: Any, *, random_state: Any = None) -> None:
         self.classes = list(classes)
@@ -111,7 +132,11 @@ class RandomLabeller:
 
 
 class RecordedLabeller:
-    """Gives `answers[item]` each time, and UNSURE where that is missing."""
+    """Gives `answers[item]` each time, and UNSURE where that is missing.
+
+    >>> RecordedLabeller({0: "a"}).answer(0)
+    'a'
+    """
 
     def __init__(self, answers: dict[int, Hashable]) -> None:
         self.answers = answers
@@ -128,6 +153,10 @@ def replay(y: Responses, n_labellers: int = 3, *, random_state: Any = None) -> l
 
     A strategy may ask anyone about any item, but each real person saw only some. So an item's
     answers are shuffled and dealt out, one to each labeller, and round again if they run out.
+
+    >>> team = replay(Responses.from_array([["a", "b"]]), n_labellers=2)
+    >>> sorted(labeller.answer(0) for labeller in team)
+    ['a', 'b']
     """
     rng = np.random.default_rng(random_state)
     order = np.lexsort((rng.random(len(y.row)), y.row))

@@ -28,6 +28,11 @@ def run(
     (X, y), the classifier's `accuracy`; and with `truth`, the true label of each row of the
     session, how many items are `labelled` and how many of those have a `wrong` label. Gold items,
     and items that have only unsure answers, are not counted.
+
+    >>> from unsure_learn.simulate import RecordedLabeller
+    >>> session, truth = Session([[0.0], [1.0]], ["a", "b"]), ["a", "b"]
+    >>> run(session, RecordedLabeller(dict(enumerate(truth))), 2, truth=truth)["labelled"].tolist()
+    [0, 1, 2]
     """
     if not isinstance(labellers, Mapping):
         labellers = dict(enumerate(labellers if isinstance(labellers, Sequence) else [labellers]))

@@ -62,13 +62,24 @@ class Gains:
 
 @dataclass(frozen=True, kw_only=True)
 class BALT(Strategy):
-    """Algorithm 1 of the paper. docs/balt-paper.md lists where the default departs from it."""
+    """Algorithm 1 of the paper. docs/balt-paper.md lists where the default departs from it.
 
-    #: "repaired", or "printed" to keep Eq 2 to 4, 6 and 18 as they stand in the paper.
+    Parameters
+    ----------
+    equations : "repaired", or "printed" to keep Eq 2 to 4, 6 and 18 as they stand in the paper
+    rho : ρ⁰, the share of gold questions at the start
+    gamma : γ of Eq 11, the weight of a gold item's entropy against its nearness to labelled items
+
+    Examples
+    --------
+    >>> from unsure_learn import Session
+    >>> X, gold = [[0.0], [0.5], [1.0]], {0: "a", 2: "b"}
+    >>> Session(X, ["a", "b"], gold, strategy=BALT(rho=0)).ask("ann").item
+    1
+    """
+
     equations: str = "repaired"
-    #: ρ⁰, the share of gold questions at the start.
     rho: float = 0.2
-    #: γ of Eq 11: the weight of a gold item's entropy against its nearness to the labelled items.
     gamma: float = 0.5
 
     def __post_init__(self) -> None:

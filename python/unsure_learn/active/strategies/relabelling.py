@@ -34,6 +34,11 @@ class AbsoluteMajority(_MajorityVote):
 
     New items go by smallest margin. An item whose votes are not all for the classifier's prediction
     goes to someone else, the most inconsistent first, until two agree or three have answered.
+
+    >>> from unsure_learn import Session
+    >>> X, gold = [[0.0], [0.5], [1.0]], {0: "a", 2: "b"}
+    >>> Session(X, ["a", "b"], gold, strategy=AbsoluteMajority()).ask("ann").item
+    1
     """
 
     def score(self, model: Model) -> Floats:
@@ -54,9 +59,15 @@ class Impact(_MajorityVote):
 
     Of the most uncertain new item and the most uncertain labelled one, it asks the one whose next
     vote is expected to change more of the pool's predictions.
+
+    `accuracy` is the accuracy assumed of every labeller.
+
+    >>> from unsure_learn import Session
+    >>> X, gold = [[0.0], [0.5], [1.0]], {0: "a", 2: "b"}
+    >>> Session(X, ["a", "b"], gold, strategy=Impact(accuracy=0.9)).ask("ann").item
+    1
     """
 
-    #: The accuracy assumed of every labeller.
     accuracy: float = 0.75
 
     def __post_init__(self) -> None:

@@ -24,11 +24,16 @@ class QUIRE(Strategy):
     With L = (K + λI)⁻¹, the criterion is a Schur complement of L, which is the inverse of the
     labelled block of K + λI. So it needs no pool x pool matrix: for each class's ±1 labels y it is
     yᵀ(K_ll + λI)⁻¹y + (1 − m)² / v, with m and v the kernel regression's mean and variance.
+
+    `ridge` is λ. At most `sample` unlabelled rows are scored, against as many labelled ones.
+
+    >>> from unsure_learn import Session
+    >>> X, gold = [[0.0], [0.5], [1.0]], {0: "a", 2: "b"}
+    >>> Session(X, ["a", "b"], gold, strategy=QUIRE()).ask("ann").item
+    1
     """
 
-    #: λ.
     ridge: float = 1.0
-    #: At most this many unlabelled rows are scored, against at most this many labelled ones.
     sample: int = 2500
 
     def __post_init__(self) -> None:
@@ -66,9 +71,15 @@ class AdaptiveAL(Strategy):
 
     Each β in 0.1, ..., 1 nominates argmax f^β d^(1 − β), and the nominee with the least expected
     error is asked.
+
+    It works on `sample` rows of the pool, drawn again whenever half as many answers have come.
+
+    >>> from unsure_learn import Session
+    >>> X, gold = [[0.0], [0.5], [1.0]], {0: "a", 2: "b"}
+    >>> Session(X, ["a", "b"], gold, strategy=AdaptiveAL()).ask("ann").item
+    1
     """
 
-    #: The size of the pool's sample, which is drawn again whenever half as many answers have come.
     sample: int = 1500
 
     def __post_init__(self) -> None:

@@ -23,12 +23,26 @@ def uncertainty(proba: Floats, measure: str) -> Floats:
 
 @dataclass(frozen=True, kw_only=True)
 class Random(Strategy):
-    """Asks the unlabelled items in a random order."""
+    """Asks the unlabelled items in a random order.
+
+    >>> from unsure_learn import Session
+    >>> X, gold = [[0.0], [0.5], [1.0]], {0: "a", 2: "b"}
+    >>> Session(X, ["a", "b"], gold, strategy=Random()).ask("ann").item
+    1
+    """
 
 
 @dataclass(frozen=True, kw_only=True)
 class Uncertainty(Strategy):
-    """Asks the unlabelled item that the classifier is least sure of."""
+    """Asks the unlabelled item that the classifier is least sure of.
+
+    `measure` is "entropy", "margin" or "least_confident".
+
+    >>> from unsure_learn import Session
+    >>> X, gold = [[0.0], [0.5], [1.0]], {0: "a", 2: "b"}
+    >>> Session(X, ["a", "b"], gold, strategy=Uncertainty(measure="margin")).ask("ann").item
+    1
+    """
 
     measure: str = "entropy"
 

@@ -26,9 +26,17 @@ class Strategy:
 
     A strategy holds settings only. Each method must be a function of its arguments alone: that is
     what lets a session resume, undo, and refit in the background.
+
+    `penalty` is the logistic regression's L2 penalty, for features scaled to a total variance of 1.
+
+    >>> from unsure_learn import Session
+    >>> class Largest(Strategy):
+    ...     def score(self, model):
+    ...         return model.data.X[:, 0]
+    >>> Session([[0.0], [9.0], [1.0]], ["a", "b"], strategy=Largest()).ask("ann").item
+    1
     """
 
-    #: The L2 penalty, for features scaled to a total variance of 1.
     penalty: float = 0.05
 
     def __post_init__(self) -> None:
