@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from unsure_learn._typing import Floats, Ints
+from unsure_learn._typing import Array, Floats, Ints
 from unsure_learn.active.evidence import IMPORTED, Answers, Evidence, ItemPool
 from unsure_learn.active.model import Model
 from unsure_learn.active.turn import MAX_ANSWERS, Turn
@@ -48,7 +48,7 @@ def rows_to_hold_out(data: Evidence) -> Ints:
     return data.rng().permutation(np.flatnonzero(_untouched(data)))[:missing]
 
 
-def _untouched(data: Evidence) -> Ints:
+def _untouched(data: Evidence) -> Array:
     untouched = (data.gold < 0) & ~data.pool.is_held_out
     untouched[data.answers.item] = False
     return untouched

@@ -93,10 +93,10 @@ class Dispatcher:
     def _choose(self, person: int, data: Evidence, ranked: Ranked) -> int | None:
         """The strategy's choice, unless that is no lesson and the overlap or the audit is due."""
         ledger, eligible = self.journal.ledger, self.strategy.eligible
-        counts = map(read_only, (ledger.sure, ledger.unsure, ledger.busy))
+        sure, unsure, busy = map(read_only, (ledger.sure, ledger.unsure, ledger.busy))
         seen = data.answers.item[data.answers.annotator == person]
-        turn = Turn(person, data, ranked.model, ranked.ranking, *counts, seen)
-        busy = read_only(ledger.busy | data.pool.is_held_out)
+        turn = Turn(person, data, ranked.model, ranked.ranking, sure, unsure, busy, seen)
+        busy = read_only(busy | data.pool.is_held_out)
         item = self._strategy_choice(replace(turn, data=data.blinded, busy=busy))
         if item is not None and data.gold[item] >= 0:
             return item

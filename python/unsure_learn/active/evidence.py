@@ -214,7 +214,7 @@ class Evidence:
     def machines(self) -> list[Annotator]:
         """The machines that have answered."""
         codes = np.flatnonzero(np.bincount(self.pool.machine_answers.annotator))
-        return [self.annotators[code] for code in codes]
+        return [self.annotators[code] for code in codes.tolist()]
 
     def responses(self) -> Responses:
         """People's and machines' latest answers, with a row for every row of X."""

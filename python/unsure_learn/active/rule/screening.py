@@ -29,8 +29,8 @@ def screen(
     X = features.matrix
     margin = by_blocks(margins, X).compute() if is_blocked(X) else margins(X)
     drawn = rng.choice(free, size, replace=False)
-    rows = np.union1d(drawn, free[np.argpartition(margin[free], size)[:size]])
-    return rows, np.isin(rows, drawn) * (len(free) / size)
+    rows: Ints = np.union1d(drawn, free[np.argpartition(margin[free], size)[:size]])
+    return rows, np.where(np.isin(rows, drawn), len(free) / size, 0)
 
 
 def _margin(scores: Floats) -> Floats:

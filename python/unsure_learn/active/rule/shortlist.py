@@ -27,7 +27,7 @@ class Shortlist(NamedTuple):
         return cls(np.empty(0, np.intp), np.empty(0, object), np.empty(0), np.empty(0, "u8"), None)
 
     def take(self, places: Ints) -> "Shortlist":
-        return Shortlist(*(part[places] for part in self))
+        return Shortlist._make(part[places] for part in self)
 
     def with_best(
         self, size: int, X: Features, value: Floats, first_row: int = 0, ids: Array | None = None
