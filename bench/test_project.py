@@ -9,8 +9,10 @@ import sys
 import time
 import timeit
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
 from sklearn.linear_model import LogisticRegression
@@ -55,6 +57,14 @@ def project(pool, tmp_path_factory):
 
     def after(answers):
         if not (kept := root / str(answers)).exists():
+            # All but the last 200 are brought in, which takes seconds where asking takes minutes.
+            if (earlier := answers - 200 - session.n_answers()) > 0:
+                rows = rng.choice(ITEMS, earlier, replace=False)
+                labels = [UNSURE if (a := simulated(rng, t)) is None else a for t in y[rows]]
+                people = rng.choice(PEOPLE, earlier)
+                session.add_responses(
+                    pd.DataFrame({"item": rows, "annotator": people, "label": labels})
+                )
             with session.batch():
                 for turn in range(session.n_answers(), answers):
                     query = session.ask(PEOPLE[turn % len(PEOPLE)])
@@ -117,7 +127,8 @@ def test_answer_to_next_item(pool, project, note, before):
     """Twenty labellers give 30 answers each over HTTP at 4 a second, then 30 with no pause."""
     X, y = pool
     folder = project(before)
-    tokens = [Project(folder).team.invite(name) for name in PEOPLE]
+    with Project(folder) as opened:
+        tokens, start = list(map(opened.team.invite, PEOPLE)), opened.session.n_answers()
 
     async def team(port, pause):
         people = (labeller(port, token, y, 30, pause, k) for k, token in enumerate(tokens))
@@ -128,7 +139,7 @@ def test_answer_to_next_item(pool, project, note, before):
         waits = {pace: asyncio.run(team(port, pause)) for pace, pause in paces.items()}
     with Session.open(folder) as session:
         history = session.history()
-    assert len(history) == before + sum(map(len, waits.values()))
+    assert len(history) == start + sum(map(len, waits.values()))
     with threadpool_limits(1):
         refit = min(timeit.repeat(scikit_learn(X, history), number=1, repeat=2))
     for pace, seconds in waits.items():
@@ -153,11 +164,12 @@ def test_reopening_50000_answers(pool, project, versus):
 
 @pytest.mark.parametrize("answers", [5_000, 50_000])
 def test_the_owners_page(pool, project, note, answers):
-    """The page as it first comes, the figures that follow, one settled item, and an export."""
+    """CPU time for the page as it first comes, its figures, an export and one settled item."""
     with Project(project(answers)) as opened, threadpool_limits(1):
         client, owner = TestClient(create_app(opened)), f"/owner/{opened.catalogue.owner_token}"
         opened.session.prepare()
-        refit = timeit.timeit(scikit_learn(pool[0], opened.session.history()), number=1)
+        cpu = partial(timeit.timeit, timer=time.process_time, number=1)
+        refit = cpu(scikit_learn(pool[0], opened.session.history()))
         steps = {
             "the page": lambda: client.get(owner).raise_for_status(),
             "its figures": lambda: client.get(f"{owner}?assess=true").raise_for_status(),
@@ -166,5 +178,5 @@ def test_the_owners_page(pool, project, note, answers):
             "settling an item": lambda: opened.settle(GOLD, 0),
         }
         for name, step in steps.items():
-            seconds = timeit.timeit(step, number=1)
+            seconds = cpu(step)
             note(f"{seconds / refit:7.2f} scikit-learn refits  {seconds * 1e3:9.0f} ms  for {name}")
