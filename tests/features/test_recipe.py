@@ -296,7 +296,6 @@ def test_a_text_is_counted_alike_however_often_the_tables_grow():
 def test_blocks_add_up_to_the_whole(tmp_path, monkeypatch, suffix):
     for module in (delimited, tables):
         monkeypatch.setattr(module, "BLOCK_BYTES", 300)
-    monkeypatch.setattr(delimited, "SEARCHED_ROWS", 1)
     texts = [f'line, "{k}"\nmore\n\nend' if k % 7 else '5" disk' for k in range(200)]
     frame = pd.DataFrame({"size": np.arange(200) / 4, "text": texts})
     for name, part in {"part2": frame[:120], "part10": frame[120:].iloc[:, ::-1]}.items():

@@ -199,3 +199,15 @@ def test_people_who_each_ran_their_own_copy_of_a_tool():
         read_responses(files)
     y = read_responses(files, annotator="")
     assert (y.annotators.tolist(), len(y.code)) == (PEOPLE, 3 * N)
+
+
+def test_an_export_goes_by_the_ids_of_the_table_beside_it():
+    table = saved(pd.DataFrame({"item": WIDE.index, "label": PETS[TRUTH]}), "llm.csv")
+    path = export("a.json", TEXTS, PETS[TRUTH], lambda k: {"doc_id": f"p{k}"})
+    assert (read_responses([path, table]).counts().max(axis=1) == 2).all()
+
+    saved(pd.DataFrame({"item": range(N, 0, -1), "label": PETS[TRUTH]}), "llm.csv")
+    export("a.json", TEXTS, PETS[TRUTH], lambda k: {"doc_id": N - k})
+    with pytest.raises(ValueError, match="item='doc_id'"):
+        read_responses([path, table])
+    assert (read_responses([path, table], item="doc_id").counts().max(axis=1) == 2).all()

@@ -72,24 +72,21 @@ def read_inputs(
         gold = None if gold_file is None else GoldTable(gold_file, reading.item, reading.encoding)
         report("Reading the features", 0)
         if callable(items):
-            ids = [
-                *([files.possible_ids()] if files else []),
-                *(gold.possible_ids() if gold else []),
-            ]
-            items = items(
-                encode_ids(end_to_end(ids), typed=False)[1] if ids else np.array([], object)
-            )
+            ids = [np.array([], object), *(gold.possible_ids() if gold else [])]
+            ids += [files.possible_ids()] if files else []
+            items = items(encode_ids(end_to_end(ids), typed=False)[1])
         own = features is None or holds_images(features)  # the ids are then the answers' own
+        if files and features is None:
+            files.settle_ids(gold.possible_ids()[:1] if gold else ())
         if items is None:
             items = _read_items(files, features, options, reading)
         order: Array | slice = slice(None)
-        if items is not None and not (
-            files and files.numbered
-        ):  # so that the order of the rows in a file changes nothing
+        # Sorted, so that the order of the rows in a file changes nothing.
+        if items is not None and not (files and files.numbered):
             order = encode_ids(items.ids, typed=False)[0]
             items = items if (np.diff(order) > 0).all() else items[order.argsort()]
         if files and features:
-            files.check_item_column(items and items.id_column)
+            files.check_item_column(None if items is None else items.id_column)
         pool = None if items is None else Pool(items.ids, items.id_column, items.table)
         questions = files.questions(pool, join=not own) if files else []
 

@@ -61,7 +61,7 @@ class Items:
         frame = with_joined(frame, item)
         name = _id_column(list(frame.columns), item)
         if name is not None:
-            ids = _tidy_ids(frame[name].to_numpy(), frame.attrs.get("typed", True))
+            ids = _tidy_ids(frame[name], frame.attrs.get("typed", True))
         elif need_ids:
             raise no_column("item", frame.columns, next(filter(names_an_id, frame.columns), None))
         else:
@@ -190,7 +190,7 @@ def join_items(parts: list[Items]) -> Items:
     ids = [part.ids for part in parts]
     ids = list(map(id_texts, ids)) if len({part.dtype.kind for part in ids}) > 1 else ids
     if first.table is None:
-        stack = sparse.vstack if sparse.issparse(first.X) else np.vstack
+        stack: Any = sparse.vstack if sparse.issparse(first.X) else np.vstack
         return replace(first, ids=np.concatenate(ids), X=stack([part.X for part in parts]))
     table = pd.concat([part.table for part in parts], ignore_index=True)
     table.attrs = first.table.attrs
@@ -280,7 +280,14 @@ def _id_column(names: list[str], item: str | None) -> Any:
     return "" if found is None and names[:1] == [""] else found
 
 
-def _tidy_ids(ids: Array, typed: bool) -> Array:
+def _tidy_ids(ids: Any, typed: bool) -> Array:
+    if (
+        not typed
+        and isinstance(ids.dtype, pd.StringDtype)
+        and (numbers := as_integers(ids)) is not None
+    ):
+        return numbers  # with no object for each id
+    ids = np.asarray(ids)
     if ids.dtype.kind in "iu":
         return ids
     texts = id_texts(ids)

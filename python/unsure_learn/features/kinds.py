@@ -68,6 +68,13 @@ def column_kinds(items: Items, options: FeatureOptions) -> dict[str, str]:
             kind = "text" if name in text else "category"
         elif column_key(name) in answers and name not in use:
             kind = "would give the answer away"
+        elif (
+            column_key(name) in ("id", "item")
+            and name not in use
+            and column.dtype.kind in "iu"
+            and column.is_unique
+        ):
+            kind = "every value differs"
         else:
             kind = _kind(column)
             if items.incidental and not use and kind in ("numbers", "category", "vector"):

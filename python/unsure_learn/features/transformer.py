@@ -74,10 +74,10 @@ class Featurizer(TransformerMixin, BaseEstimator):
         self.n_features_in_ = len(names) or (
             1 if self.recipe_.parts[0].columns else features.shape[1]
         )
-        if hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return features
 
     def _output(self, X: Features) -> Features:

@@ -41,7 +41,10 @@ def read_delimited(
     `given` names the columns of a table with no header.
     """
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    top = list(islice(file, 20 * SEARCHED_ROWS))
+    top, size = [], 0
+    while len(top) < 20 * SEARCHED_ROWS and size < BLOCK_BYTES and (line := file.readline()):
+        top.append(line)
+        size += len(line)
     top[:1] = [line.lstrip("\ufeff") for line in top[:1]]
     _, separator, read = max(_try_separator(top, mark, names) for mark in "|\t;,")
     if all(len(row) < 2 for row, _ in read):  # one column, or columns with spaces between them
@@ -63,6 +66,7 @@ def read_delimited(
         columns = block.columns
         for k in numeric if decimal != "?" else ():
             columns[k] = _numbers(columns[k], decimal)
+        columns = [c.cast(pa.large_string()) if c.type == pa.string() else c for c in columns]
         if len(columns) > len(block) and not numeric:  # pandas is slow over each such column
             cells = pa.chunked_array(
                 [part for column in columns for part in column.chunks], pa.large_string()
@@ -91,7 +95,6 @@ def _blocks(text: str, file: TextIO, separator: str, width: int, line: int) -> I
         if not columns or len(columns) > width:
             columns, rest = _irregular(text, separator, width, line, last)
         columns += [pa.repeat("", len(columns[0]))] * (width - len(columns))
-        columns = [column.cast(pa.large_string()) for column in columns]
         if f"{separator} " in text or "\n " in text or text.startswith(" "):
             columns = [pc.ascii_ltrim(column, " ") for column in columns]
         if "'" in text and re.search(r"'[=@+\-\t\n]", text):

@@ -47,12 +47,30 @@ def choose_id_field(content: pd.DataFrame, pool: Pool) -> str | None:
         if (alike and len(matched)) or (own >= 0).sum() < len(matched):
             return name
         if alike or names_an_id(name) or len(rows) >= 20:
-            raise ValueError(
-                f"The tasks have a field {name!r} that looks like an id, and is not their number "
-                f"in the tool. Say which one the features go by, with `item={name!r}` or "
-                "`item='task'`."
-            )
+            raise _two_ids(name, "features")
     return None
+
+
+def id_field_among(content: pd.DataFrame, ids: Array) -> str | None:
+    """As `choose_id_field`, given only the ids of some items, such as those with a gold label."""
+    own = content.index.to_numpy()
+    for name in filter(names_an_id, content):
+        cells = texts_of(content[name].to_numpy(object))
+        distinct = pd.unique(cells)
+        if len(distinct) > 0.9 * len(cells) and (cells != texts_of(own)).any():
+            by_field, by_task = ((find_ids(ids, among) >= 0).sum() for among in (distinct, own))
+            if by_field > by_task:
+                return name
+            if by_field == by_task > 0:
+                raise _two_ids(name, "other files")
+    return None
+
+
+def _two_ids(field: str, others: str) -> ValueError:
+    return ValueError(
+        f"The tasks have a field {field!r} that looks like an id, and is not their number in the "
+        f"tool. Say which one the {others} go by, with `item={field!r}` or `item='task'`."
+    )
 
 
 def check_same_items(content: pd.DataFrame, pool: Pool, other: str, trusted: bool = False) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from unsure_learn.io.sources import Asked, Source
+from unsure_learn.io.sources import FileAnswers, Source
 from unsure_learn.io.tables import about
 from unsure_learn.responses.columns import Columns, coded, end_to_end
 from unsure_learn.responses.layout import column_key, role_of
 from unsure_learn.responses.values import distinct_cells, filled, listed
 
 
-def merge(sources: list[Source], by_file: bool, name: str) -> dict[Any, Asked]:
+def merge(sources: list[Source], by_file: bool, name: str) -> dict[Any, FileAnswers]:
     """Each question's answers, in the order of the files, which are together called `name`.
 
     With `by_file`, a file that names no annotator is one person's.
@@ -29,7 +29,7 @@ def merge(sources: list[Source], by_file: bool, name: str) -> dict[Any, Asked]:
             found.append(source.asked())
     spelt = {column_key(key): key for asked in reversed(found) for key in asked}
     proper = sorted(key for key in spelt.values() if role_of(key) != "label")
-    parts: dict[Any, list[Asked]] = {}
+    parts: dict[Any, list[FileAnswers]] = {}
     owners = _owners([Path(source.path) for source in sources])
     for source, asked, who in zip(sources, found, owners, strict=True):
         for key, each in asked.items():
@@ -71,7 +71,7 @@ def _named_by_file(columns: Columns, who: str) -> Columns:
     return columns._replace(annotator=coded(np.zeros(len(columns.label), np.intp), [who]))
 
 
-def _concatenated(parts: list[Asked]) -> Asked:
+def _concatenated(parts: list[FileAnswers]) -> FileAnswers:
     if len(parts) == 1:
         return parts[0]
     each = [part.columns for part in parts]
@@ -91,4 +91,4 @@ def _concatenated(parts: list[Asked]) -> Asked:
         joined("item"), joined("annotator"), joined("label"), rows, joined("confidence")
     )
     gold = {item: label for part in parts for item, label in part.gold.items()}
-    return Asked(columns, sum((part.tally for part in parts), Counter()), gold)
+    return FileAnswers(columns, sum((part.tally for part in parts), Counter()), gold)

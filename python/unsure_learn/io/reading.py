@@ -10,10 +10,17 @@ import numpy as np
 import pandas as pd
 
 from unsure_learn._typing import Array
-from unsure_learn.io.joining import Pool, check_same_items
+from unsure_learn.io.joining import Pool, check_same_items, id_field_among
 from unsure_learn.io.merging import merge, stem_of
 from unsure_learn.io.output import PathLike
-from unsure_learn.io.sources import Asked, Reading, Source, TableSource, open_source
+from unsure_learn.io.sources import (
+    ExportSource,
+    FileAnswers,
+    Reading,
+    Source,
+    TableSource,
+    open_source,
+)
 from unsure_learn.io.tables import about, read_table, table_files
 from unsure_learn.responses.answers import Responses, from_columns
 from unsure_learn.responses.columns import coded, end_to_end
@@ -174,6 +181,16 @@ class AnswerFiles:
         """Whether the answers have no ids, so that their rows are numbered from 1."""
         return all(source.numbered_rows for source in self.sources)
 
+    def settle_ids(self, others: Sequence[Any] = ()) -> None:
+        """Where no features tell, makes the exports go by the ids of the tables and of `others`."""
+        tables = [s.possible_ids()[0] for s in self.sources if isinstance(s, TableSource)]
+        exports = [s for s in self.sources if isinstance(s, ExportSource)]
+        for source in exports if tables or others else ():
+            with about(source.path):
+                if source.item is None and source.id_field is None:
+                    ids = encode_ids(end_to_end([*tables, *others]), typed=False)[1]
+                    source.id_field = id_field_among(source.export.items(None), ids)
+
     def own_ids(self) -> Array:
         """The ids of the items, as long as they are not joined to any features."""
         with about(self.name):
@@ -212,7 +229,9 @@ class AnswerFiles:
 
         Without `join`, the pool was made from these files, and so has the right ids.
         """
-        if pool is not None and join:
+        if pool is None:
+            self.settle_ids()
+        elif join:
             self._join(pool)
         if len(self.sources) > 1:
             self.content()  # which refuses files whose ids name different items
@@ -239,7 +258,7 @@ class AnswerFiles:
                     )
 
     def _split(
-        self, name: str, asked: Asked, several: bool, items: Any, typed: bool
+        self, name: str, asked: FileAnswers, several: bool, items: Any, typed: bool
     ) -> Iterator[Question]:
         reading, columns = self.reading, asked.columns
         if reading.missing is not None:

@@ -41,7 +41,7 @@ class Reading:
     encoding: str = "utf-8"
 
 
-class Asked(NamedTuple):
+class FileAnswers(NamedTuple):
     """What one file holds about one question."""
 
     columns: Columns
@@ -78,8 +78,10 @@ class TableSource:
     def join(self, pool: Pool) -> None:
         self.shape.check_numbering(pool.ids)
 
-    def asked(self) -> dict[Any, Asked]:
-        return {name: Asked(cells, Counter(), {}) for name, cells in self.shape.questions.items()}
+    def asked(self) -> dict[Any, FileAnswers]:
+        return {
+            name: FileAnswers(cells, Counter(), {}) for name, cells in self.shape.questions.items()
+        }
 
     def content(self) -> pd.DataFrame:
         """The columns that have one value for each item, indexed by id."""
@@ -131,9 +133,9 @@ class ExportSource:
         if self.item is None and self.id_field is None:
             self.id_field = choose_id_field(self.export.items(None), pool)
 
-    def asked(self) -> dict[Any, Asked]:
+    def asked(self) -> dict[Any, FileAnswers]:
         return {
-            name: Asked(
+            name: FileAnswers(
                 *self.export.columns(name, self.id_field), self.export.known(name, self.id_field)
             )
             for name in self.export.questions(self.labels, self.data)

@@ -121,6 +121,8 @@ def _unpacked(
     if (name := next((n for n in suspects if nested.holds_records(frame[n])), None)) is not None:
         keys_are = "annotator" if not has_people else "question" if has_ids else "item"
         table = nested.unpack_records(ready, name, keys_are)
+        if ROW in table:  # an id inside a record is then the answer's own
+            table = table.drop(columns=[n for n in table if column_key(n) == "id"])
         inner = [role_of(n) for n in table if n not in ready]
         if frame.attrs.get("keyed") and "item" in inner and "annotator" not in inner:
             table = table.rename(columns={"item": "annotator"})
