@@ -232,6 +232,7 @@ def test_a_csv_file_of_texts_is_streamed_in_blocks(run, monkeypatch):
     run("fit answers.csv --features items.csv --out run --no-report")
     run("predict run --features items.csv --out whole.csv")
     monkeypatch.setattr("unsure_learn.io.delimited.BLOCK_BYTES", 1000)
+    monkeypatch.setattr("unsure_learn.io.delimited.SEARCHED_ROWS", 3)
     monkeypatch.setattr(choosing, "SAMPLE", 10)
     assert len(list(ItemStream(Path("items.csv"), None, "utf-8").blocks(""))) > 5
     run("predict run --features items.csv --out blocks.csv")
