@@ -96,7 +96,7 @@ def test_classes_that_hold_a_mark(labels):
 
 
 def test_what_is_said_of_an_annotator_is_no_item():
-    with pytest.warns(UserWarning, match="Left out 'age'"):
+    with pytest.warns(UserWarning, match="'age' .* left out"):
         y = read_responses(saved(WIDE.T.reset_index(names="rater").assign(age=[20, 31, 44])))
     assert (len(y), len(y.code)) == (N, 3 * N)
 

@@ -41,7 +41,8 @@ def read_delimited(
     `given` names the columns of a table with no header.
     """
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    top, size = [], 0
+    top: list[str] = []
+    size = 0
     while len(top) < 20 * SEARCHED_ROWS and size < BLOCK_BYTES and (line := file.readline()):
         top.append(line)
         size += len(line)

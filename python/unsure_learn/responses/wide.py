@@ -17,7 +17,7 @@ from unsure_learn.responses.layout import (
 )
 from unsure_learn.responses.tables import ROW, Shape, unusual_ids, with_row_numbers
 from unsure_learn.responses.tags import choices, find_separator
-from unsure_learn.responses.values import distinct_cells, filled, listed, text_of
+from unsure_learn.responses.values import distinct_cells, filled, listed, mapped, text_of
 
 _CHECKED_ROWS = 10_000
 
@@ -97,17 +97,22 @@ def read_transposed(frame: pd.DataFrame, who: Any, format: str) -> Shape:
     if format == "auto" and len(labels) > max(5, len(label) / 2):
         raise no_column("item", frame.columns)
     # Beside the answers may be the person's age, or the time. No item has such labels.
-    used = pd.DataFrame({"column": column, "label": label}).drop_duplicates()
+    used = pd.DataFrame(
+        {"column": column, "label": mapped(labels, label_key)[label]}
+    ).drop_duplicates()
     shared = used["label"].duplicated(keep=False).groupby(used["column"]).agg(["any", "size"])
     odd = shared.index[~shared["any"] & (shared["size"] > 1)]
     if 0 < len(odd) <= len(names) / 4:
+        fate = "were left out. Pass `format='transposed'` to keep them"
+        if format == "auto":
+            cells = cells.take(np.flatnonzero(~np.isin(column, odd)))
+        else:
+            fate = "are read as items. Remove them if they are not"
         warnings.warn(
-            f"Left out {listed(titles[odd])}: no other column has those values, so they are not "
-            "answers.",
+            f"The columns {listed(titles[odd])} have values that no other has, and {fate}.",
             LabelWarning,
             stacklevel=5,
         )
-        cells = cells.take(np.flatnonzero(~np.isin(column, odd)))
     return _swapped(cells, who)
 
 
