@@ -102,3 +102,12 @@ def test_a_sparse_matrix_of_strided_arrays(crowd, name):
     np.testing.assert_allclose(
         model.fit(strided, y).decision_function(strided), expected, atol=1e-6
     )
+
+
+def test_one_long_sparse_row():
+    rng = np.random.default_rng(0)
+    X = sparse.random(1500, 800, 0.02, "csr", random_state=rng) / 3
+    y = X @ rng.normal(size=800) + 0.3 * rng.logistic(size=1500) > 0
+    X.data[: X.indptr[1]] *= 100
+    peer = LogisticRegression(tol=1e-10, solver="newton-cholesky").fit(X, y)
+    np.testing.assert_allclose(LEUR(gamma=0, alpha=1).fit(X, y).coef_, peer.coef_, atol=5e-3)

@@ -29,6 +29,7 @@ EXACT, ROUGH, START = Tolerance(1e-6, 1e-4), Tolerance(1e-4, 2e-2), Tolerance(1e
 TINY = 2000
 #: A prime, so that a sample of one row in so many misses patterns in their order.
 THINNING = 17
+#: A fixed vector of random signs, from which to estimate a trace.
 SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], MAX_COLUMNS + 1)
 
 
@@ -87,15 +88,22 @@ class Solver(Problem):
             # A stale Hessian can hide one annotator's slow drift, and here a new one is cheap.
             objective.ready = False
             converged = minimize(objective, x, goal, steps)
-        # A far-out row's curvature hides the gap until that row's loss has all but gone. A few
-        # steps on a sample's Hessian can have met only that sample's rows.
+        # A few steps on a sample's Hessian can have met only that sample's rows.
         outlier = (self._sample if self._sample and objective.evaluations < 5 else self).outlier()
-        for _ in range((8 if final else 2) * (outlier > 30)):
-            before, objective.ready = objective.evaluations, False
-            minimize(objective, x, max(tol / outlier, 1e-15), 40)
+        if outlier > 30:
+            self._pass_outlier(max(tol / outlier, 1e-15), final)
+        return converged
+
+    def _pass_outlier(self, tol: float, final: bool) -> None:
+        """Go on, since a far-out row's curvature hides the gap until its loss has all but gone."""
+        objective = self.objective
+        for _ in range(8 if final else 2):
+            before = objective.evaluations
+            # A new Hessian forgets that curvature, but a wide one is too dear for the tuner.
+            objective.ready = objective.refresh_cost > 20 and not final
+            minimize(objective, self.x, tol, 40 if final else 20)
             if objective.evaluations == before + 1:
                 break
-        return converged
 
     def _suits_dual(self, setting: Setting) -> bool:
         """Whether to try coordinate descent, which steps on one row at a time."""
@@ -105,7 +113,10 @@ class Solver(Problem):
         # With few columns a Hessian is cheap, and rows interact too much to step on them singly.
         if matrix.n_columns <= min(500, matrix.n_rows / 10):
             return False
-        return kinked or (matrix.sparse and matrix.size > TINY and self._reach(setting) > 15)
+        if kinked or not matrix.sparse or matrix.size <= TINY:
+            return kinked
+        # Rows of very unequal length slow the smooth solver, but not steps on single rows.
+        return self._reach(setting) > 15 or self.outlier() > 10
 
     def _reach(self, setting: Setting) -> float:
         """How far the answers to a row can move its own score, on the mean."""
@@ -129,7 +140,9 @@ class Solver(Problem):
         # Past this, rounding would hide the columns on a far smaller scale than the others.
         limit = 1e-4 * setting.alpha / (curvature * d)
         if not self._quantized:
-            if not 1e-30 < quantize(X[:: 1 + n // 16]).noise < limit:
+            # A few rows foretell the noise. The other bounds keep products within float32's range.
+            noise = quantize(X[:: 1 + n // 16]).noise
+            if not (noise < limit and 1e-30 < noise < 1e10 and 1e-10 < curvature < 1e10):
                 return False
             copy = quantize(X, self.workers)
             self._quantized = Solver(copy, self.counts, self.losses, self.workers)
