@@ -56,7 +56,7 @@ def photograph(page, folder, owner):
     page.set_viewport_size({"width": 1280, "height": 1000})
     page.goto(owner)
     expect(page.locator("#review .item")).to_have_count(10, timeout=120_000)
-    page.wait_for_load_state("networkidle")
+    expect(page.locator("#accuracy svg")).to_be_visible(timeout=120_000)
     page.screenshot(path=IMG / "owner.png")
 
     with Project(folder) as project:

@@ -172,8 +172,9 @@ def test_the_owners_page(pool, project, note, answers):
         refit = cpu(scikit_learn(pool[0], opened.session.history()))
         steps = {
             "the page": lambda: client.get(owner).raise_for_status(),
-            "its figures": lambda: client.get(f"{owner}?assess=true").raise_for_status(),
+            "its verdicts": lambda: client.get(f"{owner}?assess=true").raise_for_status(),
             "the same again": lambda: client.get(f"{owner}?assess=true").raise_for_status(),
+            "its accuracy": lambda: client.get(f"{owner}?accuracy=true").raise_for_status(),
             "an export": lambda: opened.export(opened.folder / "out"),
             "settling an item": lambda: opened.settle(GOLD, 0),
         }

@@ -56,9 +56,9 @@ class Site:
         assert response.status_code == 200, response.text
         return response.json()
 
-    def text(self, assess=True):
+    def text(self):
         """The owner's page, as it reads."""
-        html = self.client.get(f"{self.owner}?assess={assess}").text
+        html = self.client.get(f"{self.owner}?assess=true&accuracy=true").text
         return " ".join(re.sub("<[^>]*>", " ", html).split())
 
     def manage(self, action, status=200, **body):

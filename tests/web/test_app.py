@@ -155,7 +155,7 @@ def test_the_owner_sees_each_labellers_figures(site):
 
 def test_a_project_made_in_python_shows_its_features_and_runs_out(tmp_path, make_site):
     site = make_site(Session([[0.5, 2.0]], [1, 2], path=tmp_path), Catalogue(tmp_path))
-    assert "needs some more" in site.client.get(f"{site.owner}?assess=true").text
+    assert "needs some more" in site.client.get(f"{site.owner}?accuracy=true").text
     assert site.client.get(f"{site.owner}/labels.csv").text.startswith("item,label,confidence")
     assert site.post("next")["item"]["fields"] == [["feature 0", "0.5"], ["feature 1", "2"]]
     assert site.answer(1)["item"] is None

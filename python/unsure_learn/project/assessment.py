@@ -25,7 +25,6 @@ class Assessment:
     annotators : the frame of `judge_annotators`, which is empty until two classes have answers
     review : frame of row, label and confidence, for the answered items least settled first
     n_answered, n_unsettled : the answered items that are not gold, and those still in doubt
-    accuracy : the frame of `Session.estimated_accuracy`
     expected_changes : how many labels the next `next_answers` answers should change
     """
 
@@ -33,7 +32,6 @@ class Assessment:
     review: pd.DataFrame
     n_answered: int
     n_unsettled: int
-    accuracy: pd.DataFrame
     expected_changes: float
     next_answers: int
 
@@ -79,7 +77,6 @@ def assess(session: Session) -> Assessment:
         pd.DataFrame(review),
         len(rows),
         int((confidence < SETTLED).sum()),
-        session.estimated_accuracy(),
         session.expected_changes(size),
         size,
     )

@@ -16,8 +16,10 @@ COLOURS = 8
 LISTED = 10
 
 
-def overview(project: Project, token: str, found: Assessment | None) -> dict[str, Any]:
-    """The counts are as of now; `found` may be older, or None before the first fit."""
+def overview(
+    project: Project, token: str, found: Assessment | None, curve: pd.DataFrame | None
+) -> dict[str, Any]:
+    """The counts are as of now; `found` and the accuracy `curve` may be older, or None."""
     session = project.session
     history, gold = session.history(times=True, aside=True), session.gold()
     history = history[~history["machine"]]
@@ -53,7 +55,8 @@ def overview(project: Project, token: str, found: Assessment | None) -> dict[str
         "classes": project.classes,
         "instructions": project.catalogue.setting("instructions") or "",
         "pace": _pace([person for person in people if person["pace"]]),
-        "accuracy": None if found is None else _accuracy(found.accuracy),
+        "curve": curve,
+        "accuracy": None if curve is None else _accuracy(curve),
     }
 
 

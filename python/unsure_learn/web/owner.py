@@ -3,6 +3,7 @@
 import hmac
 from threading import Lock
 
+import pandas as pd
 from fastapi import APIRouter, Depends, HTTPException
 from fastapi.responses import Response, StreamingResponse
 from pydantic import BaseModel, Field
@@ -44,8 +45,9 @@ class Instructions(BaseModel):
 
 def owner_routes(project: Project) -> APIRouter:
     catalogue, team = project.catalogue, project.team
-    assessing = Lock()
-    last: Assessment | None = None
+    assessing, estimating = Lock(), Lock()  # so that a second request finds the first one's fits
+    found: Assessment | None = None
+    curve: pd.DataFrame | None = None
 
     async def check(token: str) -> None:
         if not hmac.compare_digest(token.encode(), catalogue.owner_token.encode()):
@@ -54,13 +56,17 @@ def owner_routes(project: Project) -> APIRouter:
     routes = APIRouter(prefix="/owner/{token}", dependencies=[Depends(check)])
 
     @routes.get("")
-    def owner_page(token: str, assess: bool = False) -> Response:
-        """A fit may take seconds, so the page comes with the last one and then asks for another."""
-        nonlocal last
+    def owner_page(token: str, assess: bool = False, accuracy: bool = False) -> Response:
+        """Fits may take seconds, and the accuracy takes several. So the page comes with the last
+        results, and then asks for each anew."""
+        nonlocal found, curve
         if assess:
-            with assessing:  # a second request finds the first one's fits
-                last = project.assess()
-        return page("owner.html", token=token, **overview(project, token, last))
+            with assessing:
+                found = project.assess()
+        if accuracy:
+            with estimating:
+                curve = project.session.estimated_accuracy()
+        return page("owner.html", token=token, **overview(project, token, found, curve))
 
     @routes.get("/image/{row}")
     def image(row: int) -> Response:

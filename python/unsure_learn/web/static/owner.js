@@ -20,10 +20,11 @@ function replace(id, page) {
   if (focused) ($(focused.id) ?? old.querySelector("button"))?.focus({ preventScroll: true });
 }
 
-// Copies the parts that `choose` names from a new copy of this page.
-async function refresh(assess, choose) {
+// Copies the parts that `choose` names from a new copy of this page, for which the server first
+// works out `anew`: "assess", "accuracy" or nothing.
+async function refresh(anew, choose) {
   const before = actions;
-  const response = await fetch(`${base}?assess=${assess}`).catch(() => null);
+  const response = await fetch(anew ? `${base}?${anew}=true` : base).catch(() => null);
   if (response?.status === 404) return warn("This page's link has been replaced. Open the new one.");
   const text = response?.ok && (await response.text().catch(() => null));
   if (!text) return $("alert").hidden && warn(STALE);
@@ -57,8 +58,8 @@ async function change(action, body, done, parts = LISTS) {
   actions += 1;
   if (done) say(done);
   if (parts) {
-    const assessed = () => refresh(true, () => [...unattended(), ...(action === "set-aside" ? parts : [])]);
-    refresh(false, () => parts).then(assessed);
+    const assessed = () => refresh("assess", () => [...unattended(), ...(action === "set-aside" ? parts : [])]);
+    refresh(null, () => parts).then(assessed);
   }
   return { reply };
 }
@@ -116,7 +117,7 @@ addEventListener("submit", async (event) => {
 
 $("more").addEventListener("click", async () => {
   warn(null);
-  await patiently(refresh(true, () => [...FIGURES, ...LISTS, "review"]));
+  await patiently(refresh("assess", () => [...FIGURES, ...LISTS, "review"]));
   if ($("alert").textContent.includes("slow")) warn(null);
   $("review").focus({ preventScroll: true });
   $("review").parentElement.scrollIntoView();
@@ -129,12 +130,15 @@ $("renew").addEventListener("click", async () => {
 });
 
 // The page came with an earlier fit, or with none.
-await refresh(true, () => [...unattended(), "people", ...(inUse("review") ? [] : ["review"])]);
+await refresh("assess", () => [...unattended(), "people", ...(inUse("review") ? [] : ["review"])]);
 // The slower the server is to work the figures out, the less often it is asked.
-for (let took = 0; ; ) {
-  await pause(10000 + 20 * took);
-  while (document.hidden) await pause(1000);
-  const start = performance.now();
-  await refresh(true, unattended);
-  took = performance.now() - start;
+async function repeat(anew, choose) {
+  for (;;) {
+    while (document.hidden) await pause(1000);
+    const start = performance.now();
+    await refresh(anew, choose);
+    await pause(10000 + 20 * (performance.now() - start));
+  }
 }
+repeat("accuracy", () => FIGURES);
+pause(10000).then(() => repeat("assess", unattended));
