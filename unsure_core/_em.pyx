@@ -4,12 +4,36 @@ An item is in one of S hidden states, which are its classes, and an answer has o
 over annotators are J x C x S, so that an answer reads one short line.
 """
 
-from libc.math cimport fabs, log, sqrt
-from libc.stdint cimport int32_t
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy
 
-from unsure_core._simd cimport prefetch_line
+from unsure_core._simd cimport prefetch_line, simd_void
+from unsure_core._vmath cimport log1p_unit
 
 import numpy as np
+
+
+cdef inline double _log(double x) noexcept nogil:
+    """The logarithm of a positive normal number, with no branch, so that loops vectorise."""
+    cdef uint64_t bits, high
+    cdef double exponent
+    memcpy(&bits, &x, 8)
+    high = (bits >> 52) | 0x4330000000000000ULL
+    bits = (bits & 0x000FFFFFFFFFFFFFULL) | 0x3FF0000000000000ULL
+    memcpy(&exponent, &high, 8)
+    memcpy(&x, &bits, 8)
+    return (exponent - (4503599627370496.0 + 1023)) * 0.6931471805599453 + log1p_unit(x - 1)
+
+
+cdef simd_void _add_logs(
+    double* above, double* below, double power, Py_ssize_t n, double* out
+) noexcept nogil:
+    """Add log(above / below^power) to `out`, and reset both products."""
+    cdef Py_ssize_t s
+    for s in range(n):
+        out[s] += _log(above[s]) - power * _log(below[s])
+        above[s] = below[s] = 1
 
 
 cdef class AnswerTable:
@@ -68,40 +92,42 @@ cdef class Records:
     `strength` answers. The guess starts from `crowd[c]`. It moves by j's `lead` in hits over the
     crowd, divided by the `room` for one: towards c if that is positive, and else towards `mix`.
 
-    The answer's factor is Q / m, with m the mix of states that j was dealt. The geometric mean of an
-    item's m is its prior, so an item with one answer gets Q itself.
+    The answer's factor is Q / m, with m the mix of states in j's record. The geometric mean of an
+    item's m is its prior, so an item with one answer gets Q itself. As far as m comes from the
+    `dealing` of items, and not from j's leanings, it also tilts the guess by Bayes' rule.
     """
 
     cdef AnswerTable answers
     cdef const double[:, :, ::1] counts
     cdef const double[:, ::1] states, crowd, by_code, by_state
-    cdef const double[::1] weights, mix, lead, room, sizes
-    cdef double strength, skill
+    cdef const double[::1] weights, mix, tilt, lead, room, sizes
+    cdef double strength, skill, at_random
     cdef Py_ssize_t width
 
     def __init__(
-        self, AnswerTable answers, states, weights, counts, *, crowd, mix, skill, lead, room, strength
+        self, AnswerTable answers, states, weights, counts, *, crowd, mix, skill, lead, room, strength,
+        dealing,
     ):
         self.answers, self.states, self.weights, self.counts = answers, states, weights, counts
         self.crowd, self.mix, self.skill, self.strength = crowd, mix, skill, strength
         self.lead, self.room, self.width = lead, room, len(mix)
         self.by_code = by_code = np.einsum("jcs->jc", counts)
         self.by_state, self.sizes = np.einsum("jcs->js", counts), by_code.sum(axis=1)
+        self.at_random, self.tilt = 1 - dealing, dealing / mix
 
     cdef inline void guess(
-        self, Py_ssize_t j, Py_ssize_t c, double own, double hit, double scale, double* out
+        self, Py_ssize_t j, Py_ssize_t c, double own, double hit, double* out
     ) noexcept nogil:
-        """`scale` times the guess, without an answer of weight `own` that was right by `hit`."""
+        """The guess, without an answer of weight `own` that was right by `hit`."""
         cdef Py_ssize_t s
         cdef const double* crowd = &self.crowd[c, 0]
         cdef const double* mix = &self.mix[0]
         cdef double lead = (self.lead[j] - own * (hit - crowd[c])) / (self.room[j] - own * (1 - self.mix[c]))
         cdef double up = min(max(lead / (1 - self.skill), 0), 0.999)
         cdef double down = min(max(-lead / self.skill, 0), 1)
-        cdef double usual = scale * (1 - up - down), blind = scale * down
         for s in range(self.width):
-            out[s] = usual * crowd[s] + blind * mix[s]
-        out[c] += scale * up
+            out[s] = (1 - up - down) * crowd[s] + down * mix[s]
+        out[c] += up
 
     cdef inline void weigh(self, Py_ssize_t a, double* precision, double* dealt) noexcept nogil:
         """Q and m of answer a."""
@@ -109,18 +135,27 @@ cdef class Records:
         cdef const double* state = &self.states[i, 0]
         cdef const double* count = &self.counts[j, c, 0]
         cdef const double* total = &self.by_state[j, 0]
-        cdef double own = self.weights[i], strength = self.strength
+        cdef const double* mix = &self.mix[0]
+        cdef const double* tilt = &self.tilt[0]
+        cdef double own = self.weights[i], strength = self.strength, at_random = self.at_random, scale = 1
         cdef double per_code = 1 / (self.by_code[j, c] - own + strength)
         cdef double per_answer = 1 / (self.sizes[j] - own + strength)
-        self.guess(j, c, own, state[c], strength, precision)
+        self.guess(j, c, own, state[c], precision)
         # With thousands of annotators, the tables do not fit in the cache.
         cdef Py_ssize_t soon = min(a + 8, self.answers.row.shape[0] - 1)
         j, c = self.answers.annotator[soon], self.answers.code[soon]
         prefetch_line(&self.counts[j, c, 0])
         prefetch_line(&self.by_state[j, 0])
         for s in range(self.width):
-            precision[s] = (precision[s] + max(count[s] - own * state[s], 0)) * per_code
-            dealt[s] = (strength * self.mix[s] + max(total[s] - own * state[s], 0)) * per_answer
+            dealt[s] = (strength * mix[s] + max(total[s] - own * state[s], 0)) * per_answer
+        if at_random < 1:
+            scale = 0
+            for s in range(self.width):
+                precision[s] *= at_random + tilt[s] * dealt[s]
+                scale += precision[s]
+        scale = strength / scale
+        for s in range(self.width):
+            precision[s] = (scale * precision[s] + max(count[s] - own * state[s], 0)) * per_code
 
     def guesses(self):
         """Every annotator's guess, J x C x S."""
@@ -129,7 +164,7 @@ cdef class Records:
         cdef double[:, :, ::1] out = table
         for j in range(out.shape[0]):
             for c in range(out.shape[1]):
-                self.guess(j, c, 0, 0, 1, &out[j, c, 0])
+                self.guess(j, c, 0, 0, &out[j, c, 0])
         return table
 
     def log_posterior(self):
@@ -157,9 +192,7 @@ cdef class Records:
                 size += 1
                 if size == 8 or a + 1 == end:
                     size = 0
-                    for s in range(width):
-                        out[row[a], s] += log(above[s]) - power * log(below[s])
-                        above[s] = below[s] = 1
+                    _add_logs(above, below, power, width, &out[row[a], 0])
         return sums
 
     def judge(self, const double[:, ::1] states, const double[:, ::1] values):

@@ -2,6 +2,7 @@
 
 from unsure_core._matrix cimport MAX_BLOCK, Matrix
 from unsure_core._simd cimport simd_void
+from unsure_core._vmath cimport exp_nonpositive
 
 import numpy as np
 
@@ -62,6 +63,20 @@ cdef simd_void _shares(
             out[i * k + c] = Z[c * m + i]
 
 
+cdef simd_void _row_shares(const double* scores, Py_ssize_t k, double* out) noexcept nogil:
+    cdef Py_ssize_t c
+    cdef double top = scores[0], total = 0
+    for c in range(k):
+        top = max(top, scores[c])
+    for c in range(k):
+        out[c] = exp_nonpositive(scores[c] - top)
+    for c in range(k):
+        total += out[c]
+    total = 1 / total
+    for c in range(k):
+        out[c] *= total
+
+
 def softmax(const double[:, ::1] scores, double tie=0):
     """Each row's class probabilities; a tie counts half for each of its two classes."""
     cdef Py_ssize_t start = 0, n = scores.shape[0], k = scores.shape[1]
@@ -69,6 +84,10 @@ def softmax(const double[:, ::1] scores, double tie=0):
     cdef double[:, ::1] out = proba
     cdef double[::1] Z = np.empty(k * MAX_BLOCK)
     with nogil:
+        # A long row vectorises by itself, which spares the transposition.
+        while start < n and k >= 24 and tie == 0:
+            _row_shares(&scores[start, 0], k, &out[start, 0])
+            start += 1
         while start < n and k:
             _shares(&scores[start, 0], k, min(MAX_BLOCK, n - start), tie, &Z[0], &out[start, 0])
             start += MAX_BLOCK

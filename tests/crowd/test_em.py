@@ -38,12 +38,14 @@ def test_records_match_numpy(crowd, each):
     ahead = (lead[y.annotator] - weight * hit) / (room[y.annotator] - weight * (1 - mix[y.code]))
     up, down = (ahead / 0.4).clip(0, 0.999)[:, None], (-ahead / 0.6).clip(0, 1)[:, None]
     guess = (1 - up - down) * usual[y.code] + up * np.eye(3)[y.code] + down * mix
-    precision = counts[y.annotator, y.code] - own + 5 * guess
     dealt = counts.sum(axis=1)[y.annotator] - own + 5 * mix
-    precision, dealt = (part / part.sum(axis=1, keepdims=True) for part in (precision, dealt))
+    dealt /= dealt.sum(axis=1, keepdims=True)
+    guess *= 0.7 + 0.3 * dealt / mix
+    precision = counts[y.annotator, y.code] - own + 5 * guess / guess.sum(axis=1, keepdims=True)
+    precision /= precision.sum(axis=1, keepdims=True)
     logs = (np.log(precision / dealt) + np.log(dealt) / each).reshape(60, each, 3).sum(axis=1)
     options = {"crowd": usual, "mix": mix, "skill": 0.6, "lead": lead, "room": room, "strength": 5}
-    records = Records(answers, states, weights, counts, **options)
+    records = Records(answers, states, weights, counts, dealing=0.3, **options)
     np.testing.assert_allclose(records.log_posterior(), logs)
 
     others = softmax(logs[y.row] - np.log(precision / (dealt if each > 1 else mix)), axis=1)

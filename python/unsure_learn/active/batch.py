@@ -16,7 +16,7 @@ from unsure_learn.active.rule.priority import hopeless, priority
 from unsure_learn.active.rule.search import Search
 from unsure_learn.active.rule.value import Knowledge, changes, mean_accuracy
 from unsure_learn.crowd import CrowdClassifier
-from unsure_learn.crowd.inputs import _gold_codes
+from unsure_learn.crowd.inputs import gold_codes
 from unsure_learn.learners import ItemFeatures, Settings
 from unsure_learn.optimize.matrix import check_features
 from unsure_learn.optimize.threads import Workers
@@ -157,7 +157,7 @@ def _check_answers(y: Any, gold: Any, n_rows: int | None) -> tuple[Responses, In
         code = np.where(y.code == len(y.classes), len(classes), y.code).astype(np.int32)
         ids = y.items, y.annotators, np.array(classes, object)
         y = Responses(y.row, y.annotator, code, *ids, y.confidence)
-    return y, _gold_codes(gold, y)
+    return y, gold_codes(gold, y)
 
 
 def _check_find(find: Any, y: Responses, gold: Ints) -> int:

@@ -4,6 +4,7 @@ from unsure_learn.crowd.agreement import NearToFar, fleiss_kappa, near_to_far, o
 from unsure_learn.crowd.baselines import DawidSkene, MajorityVote, Raykar
 from unsure_learn.crowd.classifier import CrowdClassifier
 from unsure_learn.crowd.personal import PC, SSPC
+from unsure_learn.crowd.tagging import TagClassifier
 from unsure_learn.crowd.verdicts import judge_annotators
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "MajorityVote",
     "NearToFar",
     "Raykar",
+    "TagClassifier",
     "fleiss_kappa",
     "judge_annotators",
     "near_to_far",

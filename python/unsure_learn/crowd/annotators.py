@@ -3,16 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logsumexp
 
 from unsure_core._em import AnswerTable, Records
 from unsure_core._softmax import softmax
 from unsure_learn._typing import Floats, Ints
+from unsure_learn.crowd.pooling import estimate_dealing, estimate_pooling
 from unsure_learn.responses import Responses
 
-#: The expected skill weighs this many answers in the crowd's, and the crowd's in a person's.
+#: The expected skill weighs this many answers in the crowd's.
 SKILL_WEIGHT = 4.0
-#: What a skill suggests weighs this many answers in each row of a person's counts.
+#: A guess weighs this many answers in the crowd's counts, and in the tables that are reported.
 STRENGTH = 10.0
 #: The correlation of mistakes on one item: m answers count as m / (1 + CORRELATION · (m - 1)).
 CORRELATION = 0.15
@@ -107,22 +108,26 @@ class PooledAnnotators(Annotators):
         self._given = self._answers.counts(np.ones((len(y), 1)), self._weights)[..., 0]
         self._n_votes = self.votes @ np.ones(self.n_classes)
         self._checked = (self._n_votes > 1) | (gold >= 0)
-        self._weights, self._has_prior = self._checked.astype(np.float64), False
+        self._weights, self._compared = self._checked.astype(np.float64), False
+        self._prior: Floats | None = None
         #: The items with neither a sure answer nor a gold label.
         self.blank = (self._n_votes == 0) & (gold < 0)
+        self._overall = _shrunk(~self.blank @ self.vote(), 1 / self.n_classes, 1)
+        lone = ~self._checked[self._sure.row]
+        self._lone = self._sure.row[lone], self._sure.code[lone]
 
     def check_by(self, prior: Floats) -> None:
         """Let lone answers count in their authors' records as far as a held-out prior has skill.
 
         That is the share of the variance in the votes which it explains.
         """
-        voted = self._n_votes > 0
+        self._prior, self._compared, voted = prior, self._prior is not None, self._n_votes > 0
         prior, votes = prior[voted], self.votes[voted] / self._n_votes[voted, None]
         mean = np.full(len(votes), 1 / max(len(votes), 1))
         prior, votes = prior - mean @ prior, votes - mean @ votes
         skill = max(np.vdot(prior, votes), 0) ** 2
         skill /= np.vdot(prior, prior) * np.vdot(votes, votes) + 1e-12
-        self._weights, self._has_prior = np.where(self._checked, 1.0, skill), True
+        self._weights = np.where(self._checked, 1.0, skill)
 
     def first_guess(self) -> Floats:
         """The vote; with gold, one weighted by gold answers alone, as the majority may be wrong."""
@@ -132,23 +137,27 @@ class PooledAnnotators(Annotators):
             self._weights[self._gold_rows] = 1
             self.update(proba)
             proba, self._weights = self.likelihood() * self.shares, weights
+            self._compared = False
         return proba
 
     def update(self, proba: Floats) -> None:
         super().update(proba)
         k, counts = self.n_classes, self._counts
         totals, given = counts.sum(axis=0), np.einsum("jcs->jc", counts)
-        overall = _shrunk(len(proba) * self.shares, 1 / k, 1)
+        overall = self._overall
         self._mix = mix = _shrunk(totals.sum(axis=0), overall, STRENGTH)
         # Skill is the hits above chance, as a share of the room for such hits.
-        room = given @ (1 - mix)
-        hits = totals.trace() - given.sum() + room.sum()
-        skill = (hits + SKILL_WEIGHT * self._expected.skill) / (room.sum() + SKILL_WEIGHT)
+        room = totals.sum(axis=1) @ (1 - overall)
+        hits = totals.trace() - totals.sum() + room
+        skill = (hits + SKILL_WEIGHT * self._expected.skill) / (room + SKILL_WEIGHT)
         skill = float(np.clip(skill, 0.01, 0.9999))
         right = skill + (1 - skill) * mix
         wrong = mix * self._expected.likeness * (1 - np.eye(k))
         wrong *= ((1 - right) / wrong.sum(axis=1))[:, None]
         self._crowd = _shrunk(totals, np.diag(right) + wrong, STRENGTH * k / 2)
+        if not self._compared:
+            self._compare_people(mix if self._prior is None else self._prior)
+            self._compared = True
         self._records = Records(
             self._answers,
             proba,
@@ -158,29 +167,39 @@ class PooledAnnotators(Annotators):
             mix=mix,
             skill=skill,
             lead=np.einsum("jkk->j", counts) - given @ self._crowd.diagonal(),
-            room=room + SKILL_WEIGHT * (1 - mix @ mix),
-            strength=STRENGTH,
+            room=given @ (1 - mix) + (self._pooling + STRENGTH * self._dealing) * (1 - mix @ mix),
+            strength=max(self._pooling, STRENGTH),
+            dealing=self._dealing,
         )
+
+    def _compare_people(self, prior: Floats) -> None:
+        sure, weights = self._sure, self._weights[self._sure.row]
+        logs = self.votes @ np.log(self._crowd / self._mix) + np.log(prior + 1e-300)
+        self._pooling = estimate_pooling(sure, weights, self._pinned(logs)[sure.row, sure.code])
+        self._dealing = estimate_dealing(sure, weights, self.votes, prior)
 
     def likelihood(self) -> Floats:
         """Each item's classes given its answers alone, over their mean, which becomes `shares`.
 
-        Features with no skill then predict those shares, and change nothing. Beside a prior, the
-        answers to one item are discounted, as they err together; `independent` is without that.
+        Features with no skill then predict those shares, and change nothing. The result is also
+        kept as `latest`.
         """
-        logs = self._records.log_posterior()
-        proba = self._pinned(logs)
+        proba = self._pinned(self._records.log_posterior())
+        # The checked items may be a chosen few, such as the positives. A lone answer gets the
+        # benefit of the doubt: the precision on those, or what it would be on items at large.
+        rows, said = self._lone
+        at_large = _shrunk(proba[rows] * (self._overall / self._mix), 0, 0)
+        kinder = at_large[np.arange(len(rows)), said] > proba[rows, said]
+        proba[rows[kinder]] = at_large[kinder]
         self.shares = _shrunk(~self.blank @ proba, 1 / self.n_classes, 1)
-        self.independent = self._over_shares(proba)
-        if not self._has_prior or self._n_votes.max() < 2:
-            return self.independent
-        logs /= 1 + CORRELATION * (self._n_votes.clip(1)[:, None] - 1)
-        return self._over_shares(self._pinned(logs))
-
-    def _over_shares(self, proba: Floats) -> Floats:
         proba /= self.shares
         proba[self.blank] = 1
+        self.latest = proba
         return proba
+
+    def inflation(self) -> Floats:
+        """For each item, the factor by which `likelihood` overstates answers that err together."""
+        return 1 + CORRELATION * (self._n_votes.clip(1)[:, None] - 1)
 
     def _pinned(self, logs: Floats) -> Floats:
         proba = softmax(logs)
@@ -190,7 +209,7 @@ class PooledAnnotators(Annotators):
     def judge(self, proba: Floats) -> tuple[Floats, Ints]:
         """For each sure answer, without it: the probability of its label, and the likeliest class.
 
-        `proba` must be a posterior under `independent`.
+        `proba` must be a posterior under `latest`.
         """
         return self._records.judge(proba, np.eye(self.n_classes))
 
@@ -205,8 +224,12 @@ class PooledAnnotators(Annotators):
         odds = np.log(ATTENTIVE) + np.bincount(
             sure.annotator, ratios * self._weights[sure.row], len(n)
         )
-        # One label throughout is a little suspect. No more than that, since files come sorted.
-        odds -= (self._given.max(axis=1) == n) * np.log(n.clip(1, ATTENTIVE / 4))
+        # Their labels' frequencies count too, as far as their items were checked and not sorted.
+        k, given = self.n_classes, np.einsum("jcs->jc", self._counts)
+        habits = 0.98 * np.vstack([np.eye(k), np.full(k, 1 / k)]) + 0.02 / k
+        usual = _shrunk(given.sum(axis=0), 1 / k, 1)
+        fits = (1 - self._dealing) ** 2 * given @ np.log(habits / usual).T
+        odds -= logsumexp(fits, axis=1, b=np.append(np.full(k, 0.5 / k), 0.5))
         # The chance of nothing but unsure, if an attentive person's rate of it is Beta(1, 3).
         odds -= ~self._given.any(axis=1) * np.log((n + 1.0) * (n + 2) * (n + 3) / 6)
         return expit(-odds)

@@ -1,10 +1,11 @@
 """EM between people's answers and the learner."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from unsure_core._em import posterior
+from unsure_core._em import movement, posterior
 from unsure_core._softmax import softmax
 from unsure_learn._typing import Floats, Ints, Progress
 from unsure_learn.crowd.annotators import Expectation, PooledAnnotators
@@ -14,8 +15,12 @@ from unsure_learn.crowd.unsure import UnsureAnswers
 from unsure_learn.learners import Classifier, ItemFeatures, Learner, Settings
 from unsure_learn.responses import Responses
 
-#: Rounds of EM without features, and with them.
-ROUNDS, LEARNER_ROUNDS = 8, 5
+#: The most rounds of EM without features, and of each stage before the learner's slow members join.
+ROUNDS, QUICK_ROUNDS = 8, 4
+#: A gold label counts as this many items with one answer.
+GOLD_WEIGHT = 2.0
+#: EM stops once the mean item's posterior moves by less than this.
+TOLERANCE = 0.002
 #: The part of the way that the classifier is cooled, with many answers and with none, and the
 #: answers to a class at which it is halfway between the two.
 COOLING, FIRST_COOLING, COOLING_ANSWERS = 0.15, 0.75, 50
@@ -57,17 +62,18 @@ def fit_people(
     order = np.argsort(marks, kind="stable") if learner is None else learner.order
     rows, y, gold = rows[order], y[order], gold[order]
     annotators = PooledAnnotators(y, gold, expected)
-    guess, blank = run_em(annotators, max_iter=ROUNDS)[0], annotators.blank
+    rounds = ROUNDS if learner is None else QUICK_ROUNDS
+    guess, blank = run_em(annotators, max_iter=rounds, tol=TOLERANCE)[0], annotators.blank
     if learner is None:
         return Consensus(rows, y, annotators, np.where(blank[:, None], np.nan, guess), guess)
 
     # Answers to one item err together, so it counts as two items at most.
     answers = np.bincount(y.row, minlength=len(y))
-    learner.start(guess, np.where(gold >= 0, 2, 2 * answers / (answers + 1)))
-    _alternate(annotators, learner, y, guess, progress)
-    prior = softmax(learner.held_out)
-    proba = posterior(prior, 0, annotators.likelihood())[0]
-    independent = posterior(prior, 0, annotators.independent)[0]
+    learner.start(guess, np.where(gold >= 0, GOLD_WEIGHT, 2 * answers / (answers + 1)))
+    _alternate(annotators, learner, y, gold, guess, progress)
+    independent = posterior(_boosted(learner.held_out, annotators), 0, annotators.latest)[0]
+    proba = independent ** (1 / annotators.inflation())
+    proba /= proba.sum(axis=1, keepdims=True)
     # Nothing shows that the features hold for items that nobody could label.
     trust = IDLY_UNSURE ** answers[blank, None]
     proba[blank] = trust * proba[blank] + (1 - trust) / len(y.classes)
@@ -80,24 +86,45 @@ def fit_people(
     return Consensus(rows, y, annotators, proba, independent, held_out, learner.classifier())
 
 
-def _alternate(
-    annotators: PooledAnnotators, learner: Learner, y: Responses, guess: Floats, progress: Progress
-) -> None:
-    unsure = UnsureAnswers(y) if (y.code == len(y.classes)).any() else None
-    rounds = iter(range(1, LEARNER_ROUNDS + 1))
+def _boosted(logits: Floats, annotators: PooledAnnotators) -> Floats:
+    """The prior, with what the features add inflated as much as the answers' likelihood is.
 
-    def learn(targets: Floats, likelihood: Floats) -> Floats:
-        done, evidence = next(rounds), annotators.independent
-        progress("Fitting", done / (LEARNER_ROUNDS + 2))
+    Deflating the answers would strike the same balance, but round after round it would make
+    everyone look like a guesser.
+    """
+    usual = np.log(annotators.shares)
+    return softmax((logits - usual) * annotators.inflation() + usual)
+
+
+def _alternate(
+    annotators: PooledAnnotators,
+    learner: Learner,
+    y: Responses,
+    gold: Ints,
+    guess: Floats,
+    progress: Progress,
+) -> None:
+    unsure = UnsureAnswers(y, gold) if (y.code == len(y.classes)).any() else None
+
+    def learn(targets: Floats, likelihood: Floats, thorough: bool) -> Floats:
+        evidence = likelihood
         if unsure:
             targets = unsure.update(softmax(learner.held_out), learner.tie or 1.0, likelihood)
             evidence = unsure.likelihood(evidence)
-        learner.fit(targets, evidence, thorough=done == LEARNER_ROUNDS - 1 or (done == LEARNER_ROUNDS and learner.led_by_slow_member and len(y)<5000))
-        prior = softmax(learner.held_out)
-        annotators.check_by(prior)
-        return prior
+        learner.fit(targets, evidence, thorough)
+        annotators.check_by(softmax(learner.held_out))
+        return _boosted(learner.held_out, annotators)
 
-    run_em(annotators, learn, guess, max_iter=LEARNER_ROUNDS, tol=0, steps=3)
+    def alternate(start: Floats, rounds: int, thorough: bool) -> Floats:
+        step = partial(learn, thorough=thorough)
+        return run_em(annotators, step, start, max_iter=rounds, tol=TOLERANCE, steps=3)[0]
+
+    progress("Fitting", 0.3)
+    before = alternate(guess, QUICK_ROUNDS, False)
+    progress("Fitting", 0.6)
+    after = alternate(before, 1, True)
+    if movement(before, after) > 5 * TOLERANCE:
+        alternate(after, 1, learner.led_by_logistic)
     learner.prune()
     if unsure:
-        learner.recalibrate(annotators.independent)
+        learner.recalibrate(annotators.latest)

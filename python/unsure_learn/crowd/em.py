@@ -26,7 +26,7 @@ def run_em(
     """
     proba = annotators.first_guess() if start is None else start
     for rounds in range(1, max_iter + 1):  # noqa: B007
-        before = proba
+        first = proba
         for step in range(steps):
             annotators.update(proba)
             likelihood = annotators.likelihood()
@@ -34,7 +34,9 @@ def run_em(
                 prior = annotators.shares[None]
             elif step == 0:
                 prior = prior_step(proba, likelihood)
-            proba = posterior(prior, 0, likelihood)[0]
-        if movement(before, proba) < tol:
+            before, proba = proba, posterior(prior, 0, likelihood)[0]
+            if step and movement(before, proba) < tol:
+                break
+        if movement(first, proba) < tol:
             break
     return proba, rounds

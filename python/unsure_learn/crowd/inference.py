@@ -1,6 +1,6 @@
 """From answers to labels and a classifier: what `CrowdClassifier` and a session share."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,8 @@ from unsure_learn.crowd.inputs import known_rows, take
 from unsure_learn.crowd.machines import Machines
 from unsure_learn.learners import Classifier, ItemFeatures, Learner, Settings
 from unsure_learn.optimize.folds import bounded_sample
+from unsure_learn.optimize.threads import Workers
 from unsure_learn.responses import Responses
-
-DISTIL = 1
 
 
 class Inference(NamedTuple):
@@ -33,7 +32,7 @@ class Inference(NamedTuple):
     people: Consensus | None
     prior: Floats | None = None
 
-    def proba_of_all(self, n_rows: int, features: ItemFeatures | None, workers: Any) -> Floats:
+    def proba_of_all(self, n_rows: int, features: ItemFeatures | None, workers: Workers) -> Floats:
         """The class probabilities of every row. The classifier supplies the unanswered ones."""
         if features is None or self.classifier is None or len(self.rows) == n_rows:
             proba = np.full((n_rows, self.proba.shape[1]), np.nan)
@@ -62,46 +61,67 @@ def infer(
 
     known = known_rows(y, gold)
     rows, machines = np.flatnonzero(known), Machines(take(y.select(by_machine), known))
-    people, asked = None, np.empty(0, np.intp)
-    likelihood = np.ones_like(machines.vote)
+    people, asked, likelihood = None, np.empty(0, np.intp), np.ones_like(machines.vote)
     if (gold >= 0).any() or (y.code[~by_machine] < len(y.classes)).any():
         expected = machines.expectation()
         people = fit_people(features, y.select(~by_machine), gold, expected, settings, progress)
         asked = rows.searchsorted(people.rows)
-        likelihood[asked] = people.annotators.independent
-
+        likelihood[asked] = people.annotators.latest
     prior = softmax(machines.vote)
     proba = posterior(prior, 0, likelihood)[0]
-    scores, learner = [], None
-    if features is not None:
-        part = np.union1d(asked, bounded_sample(proba.argmax(axis=1)))
-        weights = np.where(np.isin(part, asked), 2.0, 1.0)
-        learner = Learner(features, rows[part], proba[part, 0], y.classes, settings)
-        part, weights = part[learner.order], weights[learner.order]
-        learner.start(proba[part], weights)
-    if people is not None:
-        if features is not None:
-            assert people.classifier
-            scores.append(features.scores(people.classifier, settings.workers)[rows])
-            scores[0][asked] = people.held_out
-            if DISTIL and len(part) == len(rows):
-                learner.fit(proba[part], proba[part] / proba.mean(axis=0), False)
-                scores.append(np.empty_like(proba))
-                scores[1][part] = learner.held_out
-        sure = ~people.annotators.blank
-        prior = softmax(
-            machines.corrected(scores, asked[sure], likelihood[asked[sure]], proba[asked[sure]])
-        )
-        likelihood[asked] = people.annotators.likelihood()
-        proba = posterior(prior, 0, likelihood)[0]
-        proba[asked[~machines.answered[asked]]] = people.proba[~machines.answered[asked]]
+    student = None if features is None else _Student(features, rows, asked, proba, y, settings)
+
+    unknown = ~machines.answered
+    if people is None:
+        proba[unknown] = np.nan
     else:
-        proba[~machines.answered] = np.nan
-    classifier = None
-    if learner is not None:
-        targets = np.nan_to_num(proba[part], nan=1 / len(y.classes))
-        learner.fit(targets, targets / targets.mean(axis=0))
-        learner.prune()
-        learner.cool(targets, slice(None), 1.0)
-        classifier = learner.classifier()
-    return Inference(rows, proba, classifier, people, prior)
+        scores = [] if student is None else student.scores(people, proba)
+        sure = ~people.annotators.blank
+        evidence = people.annotators.latest[sure]
+        prior = softmax(machines.corrected(scores, asked[sure], evidence, proba[asked[sure]]))
+        proba = posterior(prior, 0, likelihood)[0]
+        proba[asked[unknown[asked]]] = people.proba[unknown[asked]]
+    return Inference(rows, proba, student and student.classifier(proba), people, prior)
+
+
+class _Student:
+    """The learner, trained on the machines' labels as well as people's, so as to predict alone."""
+
+    def __init__(
+        self,
+        features: ItemFeatures,
+        rows: Ints,
+        asked: Ints,
+        proba: Floats,
+        y: Responses,
+        settings: Settings,
+    ) -> None:
+        self._features, self._rows, self._asked, self._settings = features, rows, asked, settings
+        part = np.union1d(asked, bounded_sample(proba.argmax(axis=1)))
+        self._learner = Learner(features, rows[part], proba[part, 0], y.classes, settings)
+        self._part = part[self._learner.order]
+        self._learner.start(proba[self._part], 1.0 + np.isin(self._part, asked))
+
+    def _fit(self, proba: Floats, thorough: bool) -> Floats:
+        targets = np.nan_to_num(proba[self._part], nan=1 / proba.shape[1])
+        self._learner.fit(targets, targets / (targets.mean(axis=0) + 1e-12), thorough)
+        return targets
+
+    def scores(self, people: Consensus, proba: Floats) -> list[Floats]:
+        """Held-out logits for every item: learnt from people alone, and from all of `proba`."""
+        assert people.classifier
+        alone = self._features.scores(people.classifier, self._settings.workers)[self._rows]
+        alone[self._asked] = people.held_out
+        self._fit(proba, thorough=False)
+        together = np.empty_like(alone)
+        if len(self._part) < len(alone):
+            classifier = self._learner.classifier()
+            together = self._features.scores(classifier, self._settings.workers)[self._rows]
+        together[self._part] = self._learner.held_out
+        return [alone, together]
+
+    def classifier(self, proba: Floats) -> Classifier:
+        targets = self._fit(proba, thorough=True)
+        self._learner.prune()
+        self._learner.cool(targets, slice(None), 1.0)
+        return self._learner.classifier()

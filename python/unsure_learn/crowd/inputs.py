@@ -28,7 +28,7 @@ def check_answers(estimator: Any, y: Any, gold: Any, n_rows: int | None) -> tupl
     refuse_calibration(given, y)
     if n_rows not in (None, len(y)):
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_rows} and {len(y)}.")
-    y, gold = compact(y, _gold_codes(gold, y))
+    y, gold = compact(y, gold_codes(gold, y))
     if not len(y.classes):
         raise ValueError("There are no sure answers to learn from.")
     if len(y.classes) == 1:
@@ -51,7 +51,7 @@ def compact(y: Responses, gold: Ints) -> tuple[Responses, Ints]:
     return y, np.where(gold >= 0, codes[gold], -1)
 
 
-def _gold_codes(gold: Any, y: Responses) -> Ints:
+def gold_codes(gold: Any, y: Responses) -> Ints:
     codes = np.full(len(y), -1)
     if gold is None:
         return codes

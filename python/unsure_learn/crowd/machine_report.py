@@ -24,7 +24,7 @@ def machine_table(y: Responses, found: Inference) -> pd.DataFrame:
     peoples = np.full(len(y), -1)
     if people := found.people:
         sure = ~people.annotators.blank
-        alone = people.annotators.independent * people.annotators.shares
+        alone = people.annotators.latest * people.annotators.shares
         peoples[people.rows[sure]] = alone[sure].argmax(axis=1)
     place, checked = found.rows.searchsorted(y.row), peoples[y.row] >= 0
     expected, believed = found.prior[place, y.code], found.proba[place, y.code]

@@ -12,13 +12,10 @@ from unsure_learn.responses import Responses
 
 #: The chance that a unanimous vote is right, until people show otherwise.
 UNCHECKED = 0.85
-#: The vote weighs this many of people's labels, for each class, against the corrected prior.
+#: The vote weighs this many of people's labels against the prior that those labels correct.
 VOTE_WEIGHT = 10.0
-VOTE_SHARE = 1.0
-CONF = 1.0
-SK = 1.0
-COOL = 1
-ONE = 0.95
+#: The skill expected of a person beside machines that show no sign of a hard task.
+PERSON_SKILL = 0.95
 
 
 class Machines:
@@ -43,35 +40,41 @@ class Machines:
     def expectation(self) -> Expectation:
         """What the machines' disagreements suggest of people: how hard the task is, and where.
 
-        The skill is that at which independent annotators would agree as often as the machines do.
+        Independent annotators who agree by κ have the skill √κ. Machines also agree by sharing
+        their mistakes, so the skill is taken a little lower.
         """
         pairs = self._counts.T @ self._counts - np.diag(self._counts.sum(axis=0))
         if not (total := pairs.sum()):
-            return Expectation(ONE)
+            return Expectation(PERSON_SKILL)
         shares = (pairs.sum(axis=1) + 1) / (total + len(pairs))
         kappa = (pairs.trace() / total - shares @ shares) / (1 - shares @ shares)
         likeness = (pairs + 1) / (total * np.outer(shares, shares) + 1)
-        return Expectation(min(max(kappa, 0.25) ** (SK / 2), Expectation().skill), likeness)
+        return Expectation(min(max(kappa, 0.25) ** 0.75, PERSON_SKILL), likeness)
 
-    def _support(self, rows: Ints) -> Ints:
-        """For each item, how many of `rows` have the same vote, and by no smaller a margin.
+    def _trust(self, strength: Floats, rows: Ints) -> Floats:
+        """For each item, by how many of `rows` have the same vote, and by no smaller a margin.
 
         People are often given the doubtful items, which say little of the clear ones.
         """
-        top = np.partition(self.vote, -2, axis=1)
+        top = np.partition(strength, -2, axis=1)
         margin, start = top[:, -1] - top[:, -2], self.vote.argmax(axis=1) * (top.max() + 1)
         keys = np.sort((start + margin)[rows])
-        return keys.searchsorted(start + top.max() + 0.5) - keys.searchsorted(start + margin - 1e-9)
+        count = keys.searchsorted(start + top.max() + 0.5) - keys.searchsorted(
+            start + margin - 1e-9
+        )
+        return (count / (count + VOTE_WEIGHT))[:, None]
 
-    def _design(self) -> sparse.csr_array:
+    def _design(self, rows: Ints) -> sparse.csr_array:
         """For each machine and class: whether it gave that class, and how confidently."""
         y, k = self._y, len(self._y.classes)
         column, width = self._machine * k + y.code, (self._machine.max(initial=0) + 1) * k
         given = sparse.csr_array((np.ones(len(column)), (y.row, column)), (len(y), width))
         if not (stated := ~np.isnan(self._stated)).any():
             return given
-        values = self._stated[stated]
-        values = CONF * (values - values.mean()) / (values.std() + 1e-9)
+        values, seen = self._stated[stated], self._stated[stated & np.isin(y.row, rows)]
+        if len(seen):  # a slope is not followed beyond the items that people checked
+            values = values.clip(seen.min(), seen.max())
+        values = (values - values.mean()) / (values.std() + 1e-9)
         slopes = sparse.csr_array((values, (y.row[stated], column[stated])), given.shape)
         return sparse.hstack([given, slopes], format="csr")
 
@@ -87,14 +90,15 @@ class Machines:
         rows, likelihood, targets = rows[kept], likelihood[kept], targets[kept]
         if len(rows) < 5:
             return self.vote
-        design = self._design()
+        design = self._design(rows)
         fit = Logistic(design[rows], np.ones(len(rows)), SERIAL).fit(targets)
         stacked = fit.model().scores(design)
         stacked[rows] = fit.held_out
         members = np.stack([self.vote, stacked, *scores])
-        usual = np.r_[VOTE_SHARE, np.ones(len(members) - 1)]
         shares = (targets.sum(axis=0) + 1) / (len(rows) + targets.shape[1])
-        blend = fit_blend(members[:, rows], likelihood, shares, usual / usual.sum())
-        support = self._support(rows)[:, None]
-        trust = support / (support + VOTE_WEIGHT)
-        return trust * COOL * blend(members) + (1 - trust) * self.vote
+        blend = fit_blend(
+            members[:, rows], likelihood, shares, np.full(len(members), 1 / len(members))
+        )
+        # Where the machines state more confidence than on any checked item, the vote adds its own.
+        by_count, by_confidence = self._trust(self._counts, rows), self._trust(self.vote, rows)
+        return by_count * blend(members) + (1 - by_confidence) * self.vote

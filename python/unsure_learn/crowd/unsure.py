@@ -3,7 +3,7 @@
 import numpy as np
 
 from unsure_core._em import posterior
-from unsure_learn._typing import Floats
+from unsure_learn._typing import Floats, Ints
 from unsure_learn.responses import Responses
 
 #: The first guess at how often a tied item is answered unsure, and its weight in answers.
@@ -17,10 +17,11 @@ class UnsureAnswers:
     rates are fitted, so that unsure answers pull the boundary only as far as the data bear out.
     """
 
-    def __init__(self, y: Responses) -> None:
+    def __init__(self, y: Responses, gold: Ints) -> None:
         unsure, counts = y.select(y.code == len(y.classes)), y.counts()
         self._row, self._person = unsure.row, unsure.annotator
         self._votes, self._n_sure = counts[:, :-1], counts[:, :-1].sum(axis=1, keepdims=True)
+        self._may_tie = gold < 0
         self._by_item = counts.sum(axis=1)
         self._by_person = np.bincount(y.annotator, minlength=len(y.annotators))
         self._usual = len(unsure.row) / len(y.row) / 4
@@ -32,11 +33,14 @@ class UnsureAnswers:
         return 1 - np.outer(1 - self._habit[self._person], 1 - self._rates)
 
     def likelihood(self, sure: Floats) -> Floats:
-        """That of all the answers in each class and in a tie, from that of the `sure` ones."""
+        """That of all the answers in each class and in a tie, from that of the `sure` ones.
+
+        That must be relative to the mean item, like which a tied one is answered.
+        """
         logs = self._n_sure * np.log1p(-self._rates)
         np.add.at(logs, self._row, np.log(self._chances()))
         logs -= logs.max(axis=1, keepdims=True)
-        return np.exp(logs.clip(-200)) * np.c_[sure, sure.mean(axis=1)]
+        return np.exp(logs.clip(-200)) * np.c_[sure, self._may_tie]
 
     def update(self, prior: Floats, tie: float, sure: Floats) -> Floats:
         """A step of EM under this prior. Returns the soft labels to train on.

@@ -13,9 +13,10 @@ from unsure_learn.learners.features import SAMPLE, ItemFeatures
 from unsure_learn.learners.logistic import Logistic
 from unsure_learn.learners.member import Fitted, Member
 from unsure_learn.learners.ridge import KernelRidge, LinearRidge, Ridge, ridges
-from unsure_learn.learners.scaler import choose_scaler, find_bends
+from unsure_learn.learners.scaler import find_bends
 from unsure_learn.learners.self_training import SelfTraining
-from unsure_learn.optimize.predictor import Predictor, bend
+from unsure_learn.learners.trial import choose_scaler
+from unsure_learn.optimize.predictor import Predictor
 from unsure_learn.optimize.threads import SERIAL, Workers
 
 #: The kernel's landmarks, and those with which the scaler is chosen.
@@ -80,16 +81,13 @@ class Learner:
     def _add_built_in(self, X: Features, targets: Floats, weights: Floats) -> None:
         features, (kernel, _, workers) = self._features, self._settings
 
-        def loss(copy: Features, part: slice) -> float:
-            members = ridges(copy, weights[part], workers, kernel * TRIAL_LANDMARKS)
-            error = sum(member.fit(targets[part]).error for member in members)
-            return copy.shape[0] / 2 * np.log(error + 1e-12)
-
         mostly_unanswered = len(self._rows) <= min(SAMPLE, features.n_rows / 2)
         bends = None
         if kernel:
             bends = features.bends if mostly_unanswered else find_bends(X, self._distinct)
-        self._scaler = scaler = choose_scaler(X, self._distinct, loss, bends)
+        self._scaler = scaler = choose_scaler(
+            X, self._distinct, targets, weights, bends, kernel * TRIAL_LANDMARKS
+        )
         self._weights, many = weights, len(weights) > 2 * LANDMARKS
         self._on_trial = kernel and many
         landmarks = TRIAL_LANDMARKS if many else LANDMARKS
@@ -135,8 +133,8 @@ class Learner:
             self._blend, self.held_out = self._mix(self._fits)
 
     @property
-    def led_by_slow_member(self) -> bool:
-        """Whether a member that only thorough fits refit has most of the weight."""
+    def led_by_logistic(self) -> bool:
+        """Whether logistic regression, which only a thorough fit refits, has most of the weight."""
         sizes = self._blend.weights * [fit.held_out.std() for fit in self._fits.values()]
         return bool(sizes @ [isinstance(m, Logistic) for m in self._fits] > sizes.sum() / 2)
 
@@ -182,12 +180,12 @@ class Learner:
             if isinstance(member, safest):
                 # The only item of a class cannot be told from the others, though new ones can.
                 least = (n_classes / len(self._distinct)) ** 2 / 2
-                weight = max(weight, least / max(1, fit.held_out.std()))
+                weight = max(weight, least / max(1, fit.held_out.std() * isinstance(member, Ridge)))
             elif weight == 0:
                 continue
             model, scaler = fit.model(), self._scaler
             if isinstance(member, KernelRidge):
-                landmarks = bend(self._X[self._distinct[member.chosen]], scaler.bends)
+                landmarks = scaler.unscaled_rows(member.chosen, n_columns)
                 scale[scaler.kept], dual = scaler.scale * member.scale, weight * model.coef
             else:
                 if not isinstance(member, SelfTraining):

@@ -1,20 +1,22 @@
 """Logistic regression that chooses its penalty by cross-validation."""
 
-from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from unsure_core._softmax import softmax
-from unsure_learn._typing import Array, Features, Floats
+from unsure_learn._typing import Features, Floats
 from unsure_learn.learners.member import Fitted
 from unsure_learn.optimize.matrix import as_matrix, spread
 from unsure_learn.optimize.multinomial import Linear, Multinomial
 from unsure_learn.optimize.threads import Workers
-from unsure_learn.optimize.tuning import Folds, climb
+from unsure_learn.optimize.tuning import climb
 
 #: What `relevance` adds to a column's F statistic, which is about 1 by chance, and the statistic
 #: past which a column gains no more, so that one strong column cannot silence the rest.
 BENEFIT, CERTAIN = 3.0, 50.0
+#: From this many rows there are three folds and not five, and the first chooses the penalty alone.
+LARGE = 5000
 
 
 def relevance(X: Features, targets: Floats) -> Floats:
@@ -44,40 +46,52 @@ class Logistic:
         self, X: Features, weights: Floats, workers: Workers, selective: bool = False
     ) -> None:
         self._X, self._weights, self._workers, self._selective = X, weights, workers, selective
-        self._grid = (spread(X) * np.logspace(2, -4, 9)).tolist()
+        self._grid = (spread(X) * np.logspace(2, -5.5, 11)).tolist()
         self._alpha: float | None = None
-        n_folds = 5 if X.shape[0] < 5000 else 3
-        self._folds = Folds(np.arange(X.shape[0]) % n_folds, self._prepare, workers)
+        self._large = X.shape[0] >= LARGE
+        self._folds = np.arange(X.shape[0]) % min(3 if self._large else 5, X.shape[0])
+        self._models = [Multinomial(X) for _ in range(self._folds.max() + 1)]
 
-    def _regress(
-        self, regression: Multinomial, targets: Floats, alpha: float, tie: float, tol: float
-    ) -> Linear:
-        penalty = alpha / relevance(self._X, targets) if self._selective else alpha
-        return regression.fit(targets, penalty, tie=tie, tol=tol)
-
-    def _prepare(self, held: Array) -> Callable[[tuple[Floats, float, float]], Floats]:
-        regression = Multinomial(self._X)
-
-        def scores(setting: tuple[Floats, float, float]) -> Floats:
-            targets, alpha, tie = setting
-            fit = self._regress(regression, targets * ~held[:, None], alpha, tie, 0.05)
-            return fit.scores(self._X)[held]
-
-        return scores
+    def _penalty(self, targets: Floats) -> Floats | float:
+        return 1 / relevance(self._X, targets) if self._selective else 1.0
 
     def fit(self, targets: Floats, tie: float = 0.0) -> Fitted:
         """The first call chooses the penalty, by the held-out likelihood of the targets."""
         targets = targets * self._weights[:, None]
-        scores: dict[float, Floats] = {}
+        n_folds = len(self._models)
+
+        @cache
+        def training(fold: int) -> tuple[Floats, Floats | float]:
+            known = targets * (self._folds != fold)[:, None]
+            return known, self._penalty(known)
+
+        @cache
+        def fit_fold(fold: int, alpha: float) -> tuple[Linear, Floats]:
+            known, penalty = training(fold)
+            model = self._models[fold].fit(known, alpha * penalty, tie=tie, tol=0.05)
+            return model, model.scores(self._X[fold::n_folds].copy())
 
         def quality(alpha: float) -> float:
-            scores[alpha] = self._folds((targets, alpha, tie))
-            return float(np.vdot(targets, np.log(softmax(scores[alpha], tie) + 1e-12)))
+            folds = range(1 if self._large else n_folds)
+            fits = self._workers.map(lambda fold: fit_fold(fold, alpha), folds)
+            logs = [np.log(softmax(scores, tie) + 1e-4) for _, scores in fits]
+            return sum(float(np.vdot(targets[fold::n_folds], logs[fold])) for fold in folds)
 
-        seen = climb(quality, [self._alpha] if self._alpha else self._grid, 0 if self._alpha else 2)
+        seen = climb(quality, [self._alpha] if self._alpha else self._grid, 0 if self._alpha else 3)
         alpha = self._alpha = max(seen, key=seen.__getitem__)
-        return Fitted(
-            scores[alpha],
-            lambda: self._regress(Multinomial(self._X, self._workers), targets, alpha, tie, 1e-3),
-            -seen[alpha],
-        )
+        fits = self._workers.map(lambda fold: fit_fold(fold, alpha), range(n_folds))
+        held_out = np.empty_like(targets)
+        for fold, (_, scores) in enumerate(fits):
+            held_out[fold::n_folds] = scores
+
+        def model() -> Linear:
+            mean = Linear(
+                *(np.mean(part, axis=0) for part in zip(*(m for m, _ in fits), strict=True))
+            )
+            regression, penalty = (
+                Multinomial(self._X, self._workers),
+                alpha * self._penalty(targets),
+            )
+            return regression.fit(targets, penalty, tie=tie, tol=1e-3, start=mean)
+
+        return Fitted(held_out, model, -seen[alpha])

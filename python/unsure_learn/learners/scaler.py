@@ -1,7 +1,5 @@
 """The columns as the learner's members see them: transformed, centred, clipped and scaled."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
@@ -16,9 +14,10 @@ LARGE = 250_000
 SKEW = 2.0
 #: A column is heavy-tailed if both tails are this many interquartile ranges long; 1.5 is normal.
 HEAVY = 3.0
-#: The trial of the columns' forms looks at this many rows. A form that is very unlikely
-#: beforehand must win it by this many nats.
-TRIAL_ROWS, DOUBT = 1000, 3.0
+#: A value is wild beyond this many times the range of the middle 94% of its column.
+FENCE = 1.5
+#: The columns' form is chosen on this many rows.
+TRIAL_ROWS = 1000
 
 
 def _quantiles(sample: Floats, *shares: float) -> Floats:
@@ -63,7 +62,14 @@ class Scaler:
         """Other rows in the same form."""
         if sparse.issparse(X):
             return sparse.csr_array(X[:, self.kept]) @ sparse.diags_array(self.scale)
-        return (bend(X, self.bends) - self.centre).clip(-self._fence, self._fence) * self.scale
+        return self._centred(X) * self.scale
+
+    def unscaled_rows(self, rows: Ints, n_columns: int) -> Floats:
+        """Some rows of the working copy, over the (bent) columns of the source."""
+        part, restored = self.X[rows], np.zeros((len(rows), n_columns))
+        part = part.toarray() if sparse.issparse(part) else part
+        restored[:, self.kept] = part / np.where(self.scale > 0, self.scale, 1) + self.centre
+        return restored
 
     def unscale(self, model: Linear, n_columns: int) -> Linear:
         """A model of the working copy, over the (bent) columns of the source."""
@@ -77,15 +83,25 @@ class Scaler:
         variances = self.variances[self.variances > 0]
         return bool(len(variances) and variances.max() > 4 * variances.min())
 
+    def _centred(self, X: Floats) -> Floats:
+        """A row with a wild value, such as 999999 for "missing", is pulled in towards the centre.
+
+        It then cannot set the scale of its column, and stays on its side of a linear boundary.
+        """
+        X = bend(X, self.bends)
+        X -= self.centre
+        excess = (abs(X) / self._fence).max(axis=1)
+        X[excess > 1] /= excess[excess > 1, None]
+        return X
+
     def _copy_dense(self, source: Floats, rows: Ints) -> None:
         sample = bend(source[rows[:: -(-len(rows) // 255)]], self.bends)
         low, lower, self.centre, upper, high = _quantiles(sample, 0.03, 0.25, 0.5, 0.75, 0.97)
-        # One wild value, such as 999999 for "missing", must not set the scale of its column.
-        self._fence = fence = np.where(upper > lower, 10 * (high - low), np.inf)
+        self._fence = np.where(upper > lower, FENCE * (high - low), np.inf)
         shape = len(rows), source.shape[1]
         self.X = np.empty(shape, np.float32 if np.prod(shape) > LARGE else np.float64)
         for part in blocks(len(rows)):
-            self.X[part] = (bend(source[rows[part]], self.bends) - self.centre).clip(-fence, fence)
+            self.X[part] = self._centred(source[rows[part]])
 
 
 def find_bends(X: Features, rows: Ints) -> Floats | None:
@@ -110,25 +126,3 @@ def find_bends(X: Features, rows: Ints) -> Floats | None:
     gap = np.where(skewed, right - left, 1)
     logarithm = np.stack([middle - left * right / gap, short**2 / abs(gap)]) * skewed
     return np.where(heavy, [middle, upper - lower], logarithm)
-
-
-def choose_scaler(
-    X: Features, rows: Ints, loss: Callable[[Features, slice], float], bends: Floats | None
-) -> Scaler:
-    """The rows, in the form with the least `loss(copy, part)`, in nats, on a part of them.
-
-    The forms are the columns as given, standardised, and standardised after `bends`.
-    """
-    part = slice(None, None, -(-len(rows) // TRIAL_ROWS))
-    given = Scaler(X, rows[part])
-    forms: list[tuple[float, bool, Floats | None]] = [(0, False, None)]
-    if given.uneven:
-        variances = given.variances[given.variances > 0]
-        # Two or three columns that hold all the variance point to mixed units.
-        mixed = variances.sum() ** 2 < 3 * variances @ variances
-        forms = [(0, False, None), (-DOUBT if mixed else DOUBT / 3, True, None)]
-    if bends is not None:
-        forms.append((forms[-1][0] + DOUBT, True, bends))
-    if len(forms) > 1:
-        forms.sort(key=lambda form: form[0] + loss(Scaler(X, rows[part], *form[1:]).X, part))
-    return Scaler(X, rows, *forms[0][1:])
