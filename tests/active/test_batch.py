@@ -76,6 +76,14 @@ def test_before_two_classes_are_named_it_draws_new_items_at_random(said, find):
     assert batch.equals(next_batch(X, y, 50, find=find, random_state=0))
 
 
+@pytest.mark.parametrize(("people", "least", "most"), [(2, 15, 20), (1, 0, 4)])
+def test_some_lone_answers_are_checked_if_another_person_can(people, least, most):
+    X, _ = pool(1000)
+    y = np.full((1000, 2), np.nan)
+    y[np.arange(100), np.arange(100) % people] = X[:100, 0] > 0
+    assert least <= np.sum(next_batch(X, y, 40)["kind"] == "relabel") <= most
+
+
 def test_gold_alone_is_enough_and_is_never_asked():
     X, _ = pool(60)
     gold = {row: "high" if X[row, 0] > 0 else "low" for row in range(30)}

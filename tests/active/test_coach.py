@@ -91,7 +91,6 @@ def test_a_faultless_labeller_is_believed_about_a_rare_class(pool):
     assert balanced_accuracy_score(truth, ours) > 0.65
 
 
-@pytest.mark.xfail
 def test_beats_uncertainty_sampling_with_labellers_who_err():
     coach, plain = (
         final([LearningLabeller(X, y, random_state=seed) for seed in range(3)], name)[1].iloc[-1]

@@ -12,7 +12,7 @@ from unsure_learn._typing import Array, Features, Floats, Ints
 from unsure_learn.active import inputs
 from unsure_learn.active.rule.choice import choose_batch
 from unsure_learn.active.rule.fit import fit_pool
-from unsure_learn.active.rule.priority import hopeless, priority
+from unsure_learn.active.rule.priority import hopeless, priority, spot_checks
 from unsure_learn.active.rule.search import Search
 from unsure_learn.active.rule.value import Knowledge, changes, mean_accuracy
 from unsure_learn.crowd import CrowdClassifier
@@ -101,6 +101,9 @@ def next_batch(
         value, doubts = np.zeros(len(y)), [fit.doubt]
         value[fit.rows] = value_of(X, known) * (gold[fit.rows] < 0)
         value[hopeless(votes)] = 0
+        if fit.learnt and find is None and X is not None:
+            checks = spot_checks(votes, len(np.unique(y.annotator[~by_machine])), rng)
+            value[checks] = (gold[checks] < 0) * value.max()
         batch = choose_batch(X, value, size, votes, rng, scored(), search=search is not None)
         inside = batch.rows < len(y)
         rows, items = batch.rows[inside], batch.ids

@@ -11,7 +11,7 @@ from unsure_learn.active.evidence import GOLD, RELABEL, Evidence
 from unsure_learn.active.model import Model
 from unsure_learn.active.rule.choice import ROUND, choose_batch
 from unsure_learn.active.rule.fit import PoolFit, fit_pool
-from unsure_learn.active.rule.priority import hopeless, priority
+from unsure_learn.active.rule.priority import hopeless, priority, spot_checks
 from unsure_learn.active.strategies.strategy import Strategy, check_setting
 from unsure_learn.active.turn import Turn
 from unsure_learn.learners import Settings
@@ -44,6 +44,10 @@ class CrowdModel(Model):
         data = self.data
         rng = data.rng(len(data.answers))
         value = priority(self.fit.knowledge, self.fit.learnt, rng)
+        if self.fit.learnt:
+            value[spot_checks(data.votes, len(np.unique(data.answers.annotator)), rng)] = (
+                value.max()
+            )
         open_value = value * ((data.gold < 0) & ~data.pool.is_held_out)
         open_value[hopeless(data.votes)] = 0
         size = min(ROUND, 4 * least_interval(len(data.answers)))
