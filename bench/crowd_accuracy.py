@@ -1,7 +1,8 @@
-"""The tables of docs/crowds.md: python -m bench.crowd_accuracy --data DIR [TABLE ...]"""
+"""The tables of docs/results/crowds.md: python -m bench.crowd_accuracy --data DIR [TABLE ...]"""
 
 import argparse
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,14 @@ def with_errors(groups):
     return groups.mean().map("{:+.1f}".format) + groups.sem().map(" ± {:.1f}".format)
 
 
+def fit_without(crowd, answers, test, **options):
+    """The test items are left out altogether, or they would serve as unanswered rows."""
+    rows = np.setdiff1d(np.arange(len(crowd.X)), test)
+    return CrowdClassifier(**options).fit(crowd.X[rows], responses(crowd, answers)[rows])
+
+
 def our_probabilities(crowd, answers, test, **options):
-    model = CrowdClassifier(**options).fit(crowd.X, responses(crowd, answers))
+    model = fit_without(crowd, answers, test, **options)
     proba = np.zeros((len(test), crowd.truth.max() + 1))
     proba[:, model.classes_] = model.predict_proba(crowd.X[test])
     return proba
@@ -120,6 +127,32 @@ def consensus(args):
     show(runs.groupby(level=0, sort=False).sem().dropna().mean().to_frame("standard error").T)
 
 
+def few_answers(args):
+    """The lead over majority vote with few answers an item and no features. Ties count in part."""
+    records = []
+    for name, each, seed in product(
+        EXPERT, (1, 2, 3, 5), range(args.seed, args.seed + args.splits)
+    ):
+        crowd = load(args.data, name)
+        answers = crowd.answers.sample(frac=1, random_state=seed).groupby("item").head(each)
+        answers = answers.sample(frac=1, random_state=seed + 1)
+        parts = answers.groupby(
+            ["annotator", answers.groupby("annotator").cumcount() // 4]
+        ).ngroup()
+        for people, given in {"": answers, ", split": answers.assign(annotator=parts)}.items():
+            y = responses(crowd, given)
+            votes = y.counts()[:, :-1]
+            rows, winners = (
+                votes.any(axis=1) & (crowd.truth >= 0),
+                votes == votes.max(axis=1)[:, None],
+            )
+            vote = winners[rows, crowd.truth[rows]] / winners[rows].sum(axis=1)
+            ours = CrowdClassifier().fit(None, y).labels_["label"][rows] == crowd.truth[rows]
+            records.append((name, f"{each}{people}", 100 * (ours.mean() - vote.mean())))
+    runs = pd.DataFrame(records, columns=["set", "answers", "lead"])
+    show(runs.pivot_table("lead", "set", "answers", sort=False))
+
+
 def baselines(args):
     """crowd-kit's Dawid-Skene beside ours, as it stops by itself and after equally many rounds."""
     rows = {}
@@ -154,7 +187,7 @@ def careless(args):
         for habit in ("random", "one class", "unsure"):
             rng = np.random.default_rng(seed)
             spoilt, people = spoil(answers, habit, crowd.truth.max() + 1, rng)
-            model = CrowdClassifier().fit(crowd.X, responses(crowd, spoilt))
+            model = fit_without(crowd, spoilt, test)
             if "left out" not in row:
                 rest = answers[~answers["annotator"].isin(people)]
                 guess = our_probabilities(crowd, rest, test).argmax(axis=1)
@@ -196,7 +229,10 @@ def unsure(args):
     show(runs.mean().assign(**with_errors(runs[["change"]])))
 
 
-TABLES = {table.__name__: table for table in (classifiers, consensus, careless, unsure, baselines)}
+TABLES = {
+    table.__name__: table
+    for table in (classifiers, consensus, few_answers, careless, unsure, baselines)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -22,6 +22,7 @@ SMALL = {
     "music_genre": 600,
     "teach_butterflies": 600,
     "teach_chinese": 600,
+    "sentiment_polarity": 1500,
 }
 EXPERT = (
     "agg_bluebirds",
@@ -30,6 +31,7 @@ EXPERT = (
     "music_genre",
     "teach_butterflies",
     "teach_chinese",
+    "sentiment_polarity",
 )
 MIXED_UNITS = ("lidc", "music_genre")
 

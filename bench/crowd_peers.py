@@ -5,13 +5,14 @@ from cleanlab.multiannotator import get_label_quality_multiannotator
 from cleanlab.rank import get_label_quality_scores
 from crowdkit.aggregation import DawidSkene
 from skactiveml.classifier.multiannotator import AnnotatorLogisticRegression
-from sklearn.linear_model import LogisticRegression
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
 from bench.crowd_data import load, responses, split
 from unsure_learn.crowd import Raykar
 
-NAMES = ["drop unsure + LR", "Dawid-Skene + LR", "scikit-activeml Raykar"]
+NAMES = ["drop unsure + LR", "Dawid-Skene + LR", "scikit-activeml Raykar", "Nystroem + RidgeCV"]
 
 
 def folds(X):
@@ -67,6 +68,23 @@ def raykar(X, answers, alpha=1.0, **options):
     return model.fit(X[table.index], table.to_numpy(dtype=float))
 
 
+def kernel_ridge(X, answers, X_test):
+    """Probabilities from ridge regression on each item's vote shares, with a Gaussian kernel.
+
+    The leave-one-out error chooses the kernel's width as well as the penalty.
+    """
+    votes = sure(answers).groupby(["item", "label"]).size().unstack(fill_value=0)
+    rows, counts, fits = X[votes.index], votes.sum(axis=1).to_numpy(), []
+    for gamma in np.array([0.25, 0.5, 1, 2]) / rows.var(axis=0).sum():
+        kernel = Nystroem(gamma=gamma, n_components=min(512, len(rows)), random_state=0)
+        ridge = RidgeCV(np.logspace(-2, 2, 9))
+        ridge.fit(kernel.fit_transform(rows), votes.to_numpy() / counts[:, None], np.sqrt(counts))
+        fits.append((ridge, kernel))
+    ridge, kernel = max(fits, key=lambda fit: fit[0].best_score_)
+    shares = ridge.predict(kernel.transform(X_test)).clip(1e-3)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
 def cleanlab(X, answers):
     """CROWDLAB's consensus, and two of cleanlab's scores of how wrong each sure answer is.
 
@@ -106,7 +124,8 @@ def probabilities(data, name, features, seed, budget):
         NAMES[2]: raykar(crowd.X, answers, ours.alpha),
         "our Raykar": ours.set_params(tol=1e-4).fit(X, y),
     }
-    return {label: model.predict_proba(crowd.X[test]) for label, model in models.items()}
+    found = {label: model.predict_proba(crowd.X[test]) for label, model in models.items()}
+    return found | {NAMES[3]: kernel_ridge(crowd.X, answers, crowd.X[test])}
 
 
 def consensus(data, name, features, share, seed):

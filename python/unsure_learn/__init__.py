@@ -23,7 +23,7 @@ _HOMES = {
     "Project": "project",
 }
 _SUBPACKAGES = (
-    *("active", "crowd", "datasets", "evaluation", "features", "io", "models", "project"),
+    *("active", "crowd", "datasets", "evaluation", "features", "models", "project"),
     *("report", "simulate"),
 )
 __all__ = list(_HOMES)

@@ -91,10 +91,13 @@ def test_skewed_columns_are_bent(crowd, sign):
 
 
 def test_a_few_telling_columns_among_many(crowd):
-    data = crowd(n=200, k=2, d=300, accuracy=(0.8, 0.9))
-    peer = LogisticRegression(C=0.01).fit(data.X, data.truth)
-    ours = CrowdClassifier().fit(data.X, data.y)
-    assert accuracy(ours, *data[3:5]) > accuracy(peer, *data[3:5]) + 0.03
+    leads = []
+    for seed in range(3):
+        data = crowd(n=200, k=2, d=300, accuracy=(0.8, 0.9), seed=seed)
+        peer = LogisticRegression(C=0.01).fit(data.X, data.truth)
+        ours = CrowdClassifier().fit(data.X, data.y)
+        leads.append(accuracy(ours, *data[3:5]) - accuracy(peer, *data[3:5]))
+    assert np.mean(leads) > 0.03
 
 
 def test_a_column_that_matters_only_beside_others_is_kept():

@@ -122,9 +122,7 @@ def test_features_with_skill_do_overrule_a_lone_annotators_slips():
 def test_checking_only_one_label_again_leaves_the_other_lone_answers_alone():
     rng = np.random.default_rng(0)
     truth = rng.integers(4, size=700)
-    first, second = (
-        np.where(rng.random(700) < 0.6, truth, rng.integers(4, size=700)) for _ in "12"
-    )
+    first, second = np.where(rng.random((2, 700)) < 0.6, truth, rng.integers(4, size=(2, 700)))
     again = np.flatnonzero(first == 1)
     row, code = np.r_[range(700), again], np.r_[first, second[again]]
     person = np.r_[rng.integers(20, size=700), rng.integers(20, 40, len(again))]

@@ -113,7 +113,7 @@ def test_gaps_and_unsure_answers_on_both_sides(X, first):
     )
     model = CrowdClassifier(machines="model").fit(X, table)
     assert model.labels_["label"][[0, 1, 4, 5]].tolist() == ["a", "a", "b", "b"]
-    assert model.labels_["label"][2:4].isna().all() == (X is None) or first == UNSURE
+    assert model.labels_["label"][2:4].isna().all() == (X is None)
 
 
 def test_an_unknown_machine_is_named():

@@ -27,6 +27,10 @@ def fleiss_kappa(y: Any, *, count_unsure: bool = False, unsure_label: Any = None
     Items may have unequal numbers of answers (Fleiss and Cuzick, 1979); those with fewer than two
     are left out. So are unsure answers, unless `count_unsure` makes them one more category. The
     result is NaN if no item is left, or only one category.
+
+    >>> answers = [["a", "a", "b"], ["b", "b", "b"], ["a", "a", "a"]]
+    >>> round(fleiss_kappa(answers), 2)
+    0.55
     """
     y = as_responses(y, unsure_label)
     kept = y.code < len(y.classes) + count_unsure
@@ -50,6 +54,12 @@ def out_of_fold_scores(
     Rows with equal features are held out together, unless they are common enough to be a category.
     `estimator` is a classifier of this package, or a pipeline that ends in one, and `method` may
     also be "predict_proba". The result has that method's shape, over the classes that have answers.
+
+    >>> from unsure_learn import LEUR
+    >>> X = np.arange(20.0)[:, None]
+    >>> scores = out_of_fold_scores(LEUR(), X, ["a"] * 10 + ["b"] * 10)
+    >>> bool(scores[0] < 0 < scores[-1])
+    True
     """
     check_scalar(n_folds, "n_folds", Integral, min_val=2)
     if method not in ("decision_function", "predict_proba") or not hasattr(estimator, method):
@@ -103,6 +113,12 @@ class NearToFar:
     curve : the same curve for all answers together
     auc : the chance that an unsure answer is nearer the boundary than a sure one; 0.5 at random
     auc_error : its standard error, with an item's answers as one draw
+
+    Examples
+    --------
+    >>> found = near_to_far(["a", "a", "unsure", "b", "b"], [-3, -2, 0.1, 2, 3])
+    >>> found.annotators["unsure"].tolist()
+    [1]
     """
 
     curves: pd.DataFrame
@@ -123,6 +139,10 @@ def near_to_far(y: Any, scores: Any = None, *, unsure_label: Any = None) -> Near
     `scores` come from `out_of_fold_scores`; an item's distance is the gap between its two leading
     classes. Without them it is that gap among the item's other sure answers, if four or more.
     The figures are NaN unless there are both sure and unsure answers.
+
+    >>> found = near_to_far(["a", "a", "unsure", "b", "b"], [-3, -2, 0.1, 2, 3])
+    >>> float(found.auc)
+    1.0
     """
     y = as_responses(y, unsure_label)
     if scores is not None:

@@ -43,6 +43,12 @@ class MajorityVote(BaseEstimator):
     consensus_ : frame of item, label and confidence, for the items with an answer or gold label
         An item with only unsure answers has no label.
     consensus_proba_ : the probabilities of the classes, for the rows of `consensus_`
+
+    Examples
+    --------
+    >>> answers = [["a", "a", "b"], ["b", "b", "b"], ["a", "a", "a"]]
+    >>> MajorityVote().fit(answers).consensus_["label"].tolist()
+    ['a', 'b', 'a']
     """
 
     def __init__(self, unsure_label: Any = None) -> None:
@@ -77,6 +83,12 @@ class DawidSkene(MajorityVote):
     Those of `MajorityVote`, and
     confusions_ : annotators x true classes x answers
     n_iter_ : rounds of EM
+
+    Examples
+    --------
+    >>> answers = [["a", "a", "b"], ["b", "b", "b"], ["a", "a", "a"]]
+    >>> DawidSkene().fit(answers).confusions_.shape
+    (3, 2, 2)
     """
 
     def __init__(self, max_iter: int = 100, tol: float = 1e-4, unsure_label: Any = None) -> None:
@@ -98,6 +110,12 @@ class Raykar(SoftmaxClassifier):
     coef_, intercept_ : a row for each class, two classes included
     classes_, annotators_, confusions_, n_iter_ : as in `DawidSkene`
     consensus_ : frame of item, label and confidence, for the items with an answer or gold label
+
+    Examples
+    --------
+    >>> answers = [["a", "a", "b"], ["b", "b", "b"], ["a", "a", "a"]]
+    >>> Raykar().fit([[0.0], [5.0], [1.0]], answers).predict([[6.0]]).tolist()
+    ['b']
     """
 
     def __init__(

@@ -107,11 +107,10 @@ def _alternate(
     unsure = UnsureAnswers(y, gold) if (y.code == len(y.classes)).any() else None
 
     def learn(targets: Floats, likelihood: Floats, thorough: bool) -> Floats:
-        evidence = likelihood
         if unsure:
             targets = unsure.update(softmax(learner.held_out), learner.tie or 1.0, likelihood)
-            evidence = unsure.likelihood(evidence)
-        learner.fit(targets, evidence, thorough)
+            likelihood = unsure.likelihood(likelihood)
+        learner.fit(targets, likelihood, thorough)
         annotators.check_by(softmax(learner.held_out))
         return _boosted(learner.held_out, annotators)
 
@@ -120,11 +119,12 @@ def _alternate(
         return run_em(annotators, step, start, max_iter=rounds, tol=TOLERANCE, steps=3)[0]
 
     progress("Fitting", 0.3)
-    before = alternate(guess, QUICK_ROUNDS, False)
+    proba = alternate(guess, QUICK_ROUNDS, False)
     progress("Fitting", 0.6)
-    after = alternate(before, 1, True)
-    if movement(before, after) > 5 * TOLERANCE:
-        alternate(after, 1, learner.led_by_logistic)
+    before, proba = proba, alternate(proba, 1, True)
+    if movement(before, proba) > 5 * TOLERANCE:
+        # The quick members have shaped the labels so far, and a better one must undo their errors.
+        alternate(proba, *((2, True) if learner.led_by_logistic else (1, False)))
     learner.prune()
     if unsure:
         learner.recalibrate(annotators.latest)

@@ -59,7 +59,7 @@ def infer(
         order = np.argsort(people.rows)
         return Inference(people.rows[order], people.proba[order], people.classifier, people)
 
-    known = known_rows(y, gold)
+    known = known_rows(y.select(~by_machine | (y.code < len(y.classes))), gold)
     rows, machines = np.flatnonzero(known), Machines(take(y.select(by_machine), known))
     people, asked, likelihood = None, np.empty(0, np.intp), np.ones_like(machines.vote)
     if (gold >= 0).any() or (y.code[~by_machine] < len(y.classes)).any():

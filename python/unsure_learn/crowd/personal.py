@@ -11,7 +11,15 @@ from unsure_learn.responses import Responses, as_responses, class_codes
 
 
 class PC(LEURPC):
-    """Kajino et al.'s personal classifiers: `LEURPC` with γ = 0 and uniform weights."""
+    """Kajino et al.'s personal classifiers: `LEURPC` with γ = 0 and uniform weights.
+
+    The parameters are those of `LEURPC`.
+
+    >>> answers = [["a", "a"], ["a", "unsure"], ["b", "b"], ["b", "b"]]
+    >>> model = PC(alpha=1, eta=1).fit([[0.0], [1.0], [4.0], [5.0]], answers)
+    >>> model.predict([[6.0]]).tolist()
+    ['b']
+    """
 
     unsure_loss, gamma, weighting = "log", 0.0, "uniform"
 
@@ -38,6 +46,13 @@ class SSPC(PC):
     The paper gives no formula. This is self-training: each unsure answer becomes the class that the
     shared model predicts, and the model is refitted at the same penalties until those stop
     changing, ten times at most.
+
+    The parameters are those of `LEURPC`.
+
+    >>> answers = [["a", "a"], ["a", "unsure"], ["b", "b"], ["b", "b"]]
+    >>> model = SSPC(alpha=1, eta=1).fit([[0.0], [1.0], [4.0], [5.0]], answers)
+    >>> model.predict([[6.0]]).tolist()
+    ['b']
     """
 
     def fit(

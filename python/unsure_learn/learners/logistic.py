@@ -47,7 +47,7 @@ class Logistic:
     ) -> None:
         self._X, self._weights, self._workers, self._selective = X, weights, workers, selective
         self._grid = (spread(X) * np.logspace(2, -5.5, 11)).tolist()
-        self._alpha: float | None = None
+        self._alpha = self._grid[3]
         self._large = X.shape[0] >= LARGE
         self._folds = np.arange(X.shape[0]) % min(3 if self._large else 5, X.shape[0])
         self._models = [Multinomial(X) for _ in range(self._folds.max() + 1)]
@@ -56,7 +56,7 @@ class Logistic:
         return 1 / relevance(self._X, targets) if self._selective else 1.0
 
     def fit(self, targets: Floats, tie: float = 0.0) -> Fitted:
-        """The first call chooses the penalty, by the held-out likelihood of the targets."""
+        """Walk from the last penalty to the one under which held-out targets are likeliest."""
         targets = targets * self._weights[:, None]
         n_folds = len(self._models)
 
@@ -77,7 +77,7 @@ class Logistic:
             logs = [np.log(softmax(scores, tie) + 1e-4) for _, scores in fits]
             return sum(float(np.vdot(targets[fold::n_folds], logs[fold])) for fold in folds)
 
-        seen = climb(quality, [self._alpha] if self._alpha else self._grid, 0 if self._alpha else 3)
+        seen = climb(quality, self._grid, self._grid.index(self._alpha))
         alpha = self._alpha = max(seen, key=seen.__getitem__)
         fits = self._workers.map(lambda fold: fit_fold(fold, alpha), range(n_folds))
         held_out = np.empty_like(targets)
@@ -85,13 +85,10 @@ class Logistic:
             held_out[fold::n_folds] = scores
 
         def model() -> Linear:
-            mean = Linear(
-                *(np.mean(part, axis=0) for part in zip(*(m for m, _ in fits), strict=True))
-            )
-            regression, penalty = (
-                Multinomial(self._X, self._workers),
-                alpha * self._penalty(targets),
-            )
+            coefs, intercepts = zip(*(model for model, _ in fits), strict=True)
+            mean = Linear(np.mean(coefs, axis=0), np.mean(intercepts, axis=0))
+            regression = Multinomial(self._X, self._workers)
+            penalty = alpha * self._penalty(targets)
             return regression.fit(targets, penalty, tie=tie, tol=1e-3, start=mean)
 
         return Fitted(held_out, model, -seen[alpha])
