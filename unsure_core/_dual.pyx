@@ -267,7 +267,8 @@ cdef class Dual:
             if not value < INFINITY:
                 raise FloatingPointError("the objective is not finite")
             # The dual is feasible only if its variables sum to 0, as the intercept demands.
-            gap += fabs(self.balance) * 10 * fabs(x[d] - moved)
+            # The cost of missing that goes with the error of the intercept, which has to be guessed.
+            gap += fabs(self.balance) * max(10 * fabs(x[d] - moved), 0.05) * (self.lever > 0)
             if gap <= tol * value:
                 return True
             if spent > max(2 * best_spent, best_spent + 8):
