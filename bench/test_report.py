@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+import time
 import timeit
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from crowdkit.metrics.data import alpha_krippendorff
 from sklearn.metrics import roc_auc_score
 
 from bench import crowd_data
-from bench.conftest import best_time, peak_memory
+from bench.conftest import peak_memory
 from unsure_learn import CrowdClassifier, Responses
 from unsure_learn.crowd import fleiss_kappa, near_to_far
 from unsure_learn.crowd.verdicts import (
@@ -44,8 +46,9 @@ def simulate(n_items, n_features, n_people, n_classes):
 def test_report_beside_the_fit(note, n_items, n_people, n_classes):
     X, y = simulate(n_items, 64, n_people, n_classes)
     model, pages = CrowdClassifier(), []
-    fit = best_time(lambda: model.fit(X, y))
-    report = best_time(lambda: pages.append(Report(model, X, y).to_html()))
+    cpu = partial(timeit.timeit, timer=time.process_time, number=1)
+    fit = cpu(lambda: model.fit(X, y))
+    report = cpu(lambda: pages.append(Report(model, X, y).to_html()))
     text = f"{report / fit:7.2f} of the fit's {fit:.1f} s; a page of {len(pages[0]) / 1e3:.0f} kB"
     if n_classes < 100:
         text += f"; {peak_memory(lambda: Report(model, X, y).to_html()) / 1e6:.0f} MB"

@@ -52,6 +52,10 @@ def test_honest_annotators_with_few_answers_are_not_accused(shares):
 def test_low_agreement_asks_for_better_instructions():
     assert "Sharpen" in actions(crowd(0, accuracy=0.7))
     assert "Sharpen" not in actions(crowd(0))
+    guesses = np.random.default_rng(1).choice(["a", "b"], 200)
+    found = report(crowd(0, n_people=2).assign(guesser=guesses))
+    assert found.kappa < 0.4
+    assert not any("Sharpen" in step.action for step in found.steps)
 
 
 def test_no_overlap_asks_for_second_answers():

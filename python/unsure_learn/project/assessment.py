@@ -26,6 +26,11 @@ class Assessment:
     review : frame of row, label and confidence, for the answered items least settled first
     n_answered, n_unsettled : the answered items that are not gold, and those still in doubt
     expected_changes : how many labels the next `next_answers` answers should change
+
+    >>> from unsure_learn.project import Project
+    >>> with Project.create("inn", ["A lovely stay", "A dreadful stay"], ["good", "bad"]) as p:
+    ...     p.assess().n_answered
+    0
     """
 
     annotators: pd.DataFrame

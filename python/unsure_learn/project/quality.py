@@ -13,7 +13,11 @@ ACCURACY_FILE = "accuracy.csv"
 
 
 class Accuracy(NamedTuple):
-    """A classifier's accuracy, its 95% interval, and how many items it was measured on."""
+    """A classifier's accuracy, its 95% interval, and how many items it was measured on.
+
+    >>> Accuracy(0.9, 0.78, 0.96, 50).low
+    0.78
+    """
 
     value: float
     low: float

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from unsure_learn.crowd import fleiss_kappa
 from unsure_learn.crowd.verdicts import BIASED, CARELESS, OFTEN_UNSURE
 from unsure_learn.project.quality import Accuracy
-from unsure_learn.report.findings import Findings
+from unsure_learn.report.findings import Findings, pair_agreement
 from unsure_learn.report.words import percent, points, quoted
 from unsure_learn.responses.values import counted
 
@@ -91,7 +92,9 @@ def _task(report: Findings) -> Iterator[Step]:
             "No item has two sure answers, so people's mistakes are hard to tell from hard items.",
             "annotators",
         )
-    elif report.kappa < LOW_KAPPA:
+    elif (agreement := pair_agreement(report.trusted)) < 1 and (
+        kappa := fleiss_kappa(report.trusted)
+    ) < LOW_KAPPA:
         pair = ""
         if len(report.y.classes) > 2 and report.confusions.mistakes:
             classes = report.y.classes
@@ -99,8 +102,9 @@ def _task(report: Findings) -> Iterator[Step]:
             pair = f" Most often, {agreed} is mistaken for {given}."
         yield Step(
             "Sharpen the instructions, with examples of each class.",
-            f"Two sure answers to one item agree {percent(report.pair_agreement)} of the time, "
-            f"and Fleiss' kappa is only {report.kappa:.2f}.{pair}",
+            f"Two sure answers to one item agree {percent(agreement)} of the time"
+            f"{', the careless aside' if len(report.careless) else ''}, "
+            f"and Fleiss' kappa is only {kappa:.2f}.{pair}",
             "classes",
         )
 
@@ -139,7 +143,8 @@ def _classifier(report: Findings) -> Iterator[Step]:
         return
     ours, table = found.table.loc["method"], found.table["agreement"]
     beside = f"always giving the commonest class gets {percent(table['commonest'], 1)}"
-    people = f"two people agree {percent(report.pair_agreement, 1)} of the time"
+    pairs = pair_agreement(report.trusted)
+    people = f"two people agree {percent(pairs, 1)} of the time"
     if report.asked_hard_items:
         action = MEASURE
         beside = "the answered items are harder than the rest, so it is likely to do better"
@@ -148,9 +153,9 @@ def _classifier(report: Findings) -> Iterator[Step]:
     elif "baseline" in table and found.lead("baseline") < 0:
         action = "Compare other methods before you settle on this classifier."
         beside = f"a logistic regression gets {percent(table['baseline'], 1)}"
-    elif np.isnan(report.pair_agreement):
+    elif np.isnan(pairs):
         action = "Use the classifier, if its agreement is enough for you."
-    elif ours.agreement + ours.margin < report.pair_agreement:
+    elif ours.agreement + ours.margin < pairs:
         action, beside = (
             "To improve the classifier, label more items or find better features.",
             people,

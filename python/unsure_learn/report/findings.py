@@ -29,6 +29,14 @@ def _without(y: Responses, answers: Array) -> Responses:
     return Responses(y.row, people.annotator, y.code, y.items, people.annotators, y.classes)
 
 
+def pair_agreement(y: Responses) -> float:
+    """The share of an item's other sure answers that agree with one of them."""
+    votes = y.counts()[:, :-1]
+    sizes, alike = votes.sum(axis=1), np.einsum("ik,ik->i", votes, votes)
+    sizes, alike = sizes[sizes > 1], alike[sizes > 1]
+    return float(((alike - sizes) / (sizes - 1)).sum() / sizes.sum()) if len(sizes) else np.nan
+
+
 class Findings:
     """The arguments and attributes are described in `Report`."""
 
@@ -103,8 +111,7 @@ class Findings:
             X = take_rows(X, np.flatnonzero(self._known))
         gold = self._gold if has_fit_parameter(self.estimator, "gold") else np.full(len(y), -1)
         ablate = self.uses_unsure and self.n_unsure > 0
-        scored = self.y.select(~np.isin(self.y.annotator, self.careless))
-        return compare(self.estimator, X, y, gold, self.y, scored, ablate, self._progress)
+        return compare(self.estimator, X, y, gold, self.y, self.trusted, ablate, self._progress)
 
     @cached_property
     def asked_hard_items(self) -> bool:
@@ -143,10 +150,12 @@ class Findings:
 
     @cached_property
     def pair_agreement(self) -> float:
-        votes = self.y.counts()[:, :-1]
-        sizes, alike = votes.sum(axis=1), np.einsum("ik,ik->i", votes, votes)
-        sizes, alike = sizes[sizes > 1], alike[sizes > 1]
-        return float(((alike - sizes) / (sizes - 1)).sum() / sizes.sum()) if len(sizes) else np.nan
+        return pair_agreement(self.y)
+
+    @cached_property
+    def trusted(self) -> Responses:
+        """People's answers, without those of the careless."""
+        return self.y.select(~np.isin(self.y.annotator, self.careless))
 
     @cached_property
     def unsettled(self) -> Ints:

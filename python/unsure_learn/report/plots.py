@@ -30,7 +30,13 @@ def leading_curves(found: NearToFar) -> pd.DataFrame:
 def plot_near_to_far(found: NearToFar, ax: "Axes | None" = None) -> "Axes":
     """Draw what `near_to_far` found, for everyone and for those with the most unsure answers.
 
-    A curve above the diagonal means that unsure answers lie near the boundary.
+    A curve above the diagonal means that unsure answers lie near the boundary. `ax` is where to
+    draw; by default, a new figure.
+
+    >>> from matplotlib.figure import Figure
+    >>> from unsure_learn.crowd import near_to_far
+    >>> found = near_to_far(["a", "?", "?", "b"], [-2.0, -0.1, 0.2, 3.0])
+    >>> plot_near_to_far(found, Figure().subplots()).figure.savefig("near-to-far.png")
     """
     if found.curve.isna().any():
         raise ValueError("There is no curve to plot: it needs both sure and unsure answers.")
