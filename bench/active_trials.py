@@ -102,7 +102,7 @@ class Results:
 
     def curves(self, task, team, strategy):
         """A row for each seed and round, with accuracy and `share` of wrong labels in percent."""
-        if not strategy.startswith(("balt", "coach")):
+        if not strategy.startswith("balt"):
             # A labeller who is shown no gold learns nothing, so these runs are the same.
             team = {"static": "learning", "one quick": "one"}.get(team, team)
         path = self.folder / f"{strategy}-{task}-{team}-{self.seeds[0]}-{self.seeds[-1]}.csv"

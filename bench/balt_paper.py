@@ -1,6 +1,6 @@
 """Reruns the protocol of "Bidirectional Active Learning with Gold-Instance-Based Human Training".
 
-python -m bench.balt_paper --data DIR [--only paper sweep coach learner] [--figures docs/img]
+python -m bench.balt_paper --data DIR [--only paper sweep learner] [--figures docs/img]
 """
 
 import argparse
@@ -16,8 +16,7 @@ from unsure_learn.simulate import LearningLabeller
 
 PAPER = ["leaves", "digits", "butterflies"]
 TWO = PAPER[1:]
-RECORDED = ["butterflies", "characters", "music", "weather"]
-EVERY = [*BASELINES, "random", "balt", "coach"]
+EVERY = [*BASELINES, "random", "balt"]
 
 
 def show(title, rows):
@@ -64,7 +63,7 @@ def paper(results, folder):
 
         def draw(task, axes, column=column):
             for name in EVERY:
-                width = 2.5 if name in ("balt", "coach") else 1
+                width = 2.5 if name == "balt" else 1
                 axes.plot(results.mean(task, "learning", name)[column], label=name, lw=width)
 
         panels(folder / f"balt-{column}.png", PAPER, label, draw)
@@ -82,30 +81,6 @@ def sweep(results, folder):
             axes.plot(results.mean(task, "learning", name)["accuracy"], label=rho)
 
     panels(folder / "balt-rho.png", TWO, "test accuracy (%)", draw)
-
-
-def compare(results, task, team):
-    """Coach's final figures beside the others', with the standard error of its lead."""
-    final = {name: results.final(task, team, name) for name in EVERY}
-    accuracy = pd.DataFrame({name: runs["accuracy"] for name, runs in final.items()})
-    mean = accuracy.mean()
-    best = mean.drop("coach").idxmax()
-    curve = results.mean(task, team, "coach")["accuracy"]
-    stays = curve.index[curve[::-1].cummin()[::-1] >= mean["uncertainty"]]
-    lead = accuracy["coach"] - accuracy[best]
-    return {
-        "Coach": f"{mean['coach']:.1f}",
-        "Uncertainty": f"{mean['uncertainty']:.1f}",
-        "Lead over the best other": f"{lead.mean():+.1f} ± {lead.sem():.1f} ({best})",
-        "Rounds needed": f"{stays[0] / curve.index[-1]:.0%}" if len(stays) else "never",
-        "Wrong, Coach": f"{final['coach']['share'].mean():.1f}",
-        "Wrong, BALT": f"{final['balt']['share'].mean():.1f}",
-    }
-
-
-def coach(results, _):
-    settings = [(task, team) for task in RECORDED for team in ("learning", "static", "replayed")]
-    show("Coach", {", ".join(setting): compare(results, *setting) for setting in settings})
 
 
 def learner(results, _):
@@ -134,7 +109,7 @@ def learner(results, _):
 
 
 def main():
-    parts = {part.__name__: part for part in (paper, sweep, coach, learner)}
+    parts = {part.__name__: part for part in (paper, sweep, learner)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="folder of real data sets")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
