@@ -77,9 +77,9 @@ def read_truth(
     with about(path):
         name = tag or label or "label"
         question = Question(name, Responses.from_array([]), {}, label or "label", tag)
-        cells = table.of(question, Pool(ids, "item"), Reading(), alone=True)
-        gold = match_gold(*cells, ids, None).labels
-        if gaps := len(cells[1]) - int(filled(cells[1]).sum()):
+        items, cells = table.of(question, Pool(ids, "item"), Reading(), alone=True)
+        gold = match_gold(items, cells, ids, None).labels
+        if gaps := len(cells) - int(filled(cells).sum()):
             warn(
                 f"{path} leaves {counted(gaps, 'item')} without a label. If those are the hard "
                 "ones, the figures are too good. Label the whole sample."
