@@ -8,6 +8,8 @@ from sklearn.utils import Bunch
 
 from unsure_learn.responses import UNSURE, Responses
 
+__all__ = ["load_lidc"]
+
 _FEATURES = (
     *("log_diameter", "log_volume", "log_surface_area", "log_height"),
     *("circularity", "solidity", "elongation"),
