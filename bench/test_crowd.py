@@ -9,7 +9,7 @@ from crowdkit import aggregation
 from scipy.special import logsumexp
 from sklearn.datasets import load_digits
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
 
 from bench import crowd_peers as peers
@@ -93,6 +93,16 @@ def test_10000x64_50_annotators(versus, method):
         lambda: method().fit(X, Responses.from_frame(frame)),
         {"scikit-activeml's Raykar": lambda: peers.raykar(X, frame)},
         larger=lambda: method().fit(large, Responses.from_frame(more)),
+    )
+
+
+def test_7000x80_against_logistic_regression_on_the_vote(versus):
+    X, frame, _ = simulate(7000, 80, 50, 3, n_classes=6)
+    y = Responses.from_frame(frame)
+    vote = y.counts().argmax(axis=1)
+    versus(
+        lambda: CrowdClassifier().fit(X, y),
+        {"LogisticRegressionCV": lambda: LogisticRegressionCV().fit(X, vote)},
     )
 
 

@@ -9,6 +9,7 @@ from unsure_core._em import AnswerTable, Records
 from unsure_core._softmax import softmax
 from unsure_learn._typing import Floats, Ints
 from unsure_learn.crowd.pooling import estimate_dealing, estimate_pooling
+from unsure_learn.optimize.folds import SAMPLE_ROWS
 from unsure_learn.responses import Responses
 
 #: The expected skill weighs this many answers in the crowd's.
@@ -105,6 +106,7 @@ class PooledAnnotators(Annotators):
         super().__init__(y, gold)
         self._expected = expected
         self._n_answers = np.bincount(y.annotator, minlength=self._n_people)
+        #: How often each person gave each label.
         self._given = self._answers.counts(np.ones((len(y), 1)), self._weights)[..., 0]
         self._n_votes = self.votes @ np.ones(self.n_classes)
         self._checked = (self._n_votes > 1) | (gold >= 0)
@@ -112,6 +114,7 @@ class PooledAnnotators(Annotators):
         self._prior: Floats | None = None
         #: The items with neither a sure answer nor a gold label.
         self.blank = (self._n_votes == 0) & (gold < 0)
+        #: The classes' shares by the vote, among all items and not only the checked ones.
         self._overall = _shrunk(~self.blank @ self.vote(), 1 / self.n_classes, 1)
         lone = ~self._checked[self._sure.row]
         self._lone = self._sure.row[lone], self._sure.code[lone]
@@ -121,8 +124,11 @@ class PooledAnnotators(Annotators):
 
         That is the share of the variance in the votes which it explains.
         """
-        self._prior, self._compared, voted = prior, self._prior is not None, self._n_votes > 0
-        prior, votes = prior[voted], self.votes[voted] / self._n_votes[voted, None]
+        if self._prior is None:  # the first prior is new evidence on how people differ
+            self._compared = False
+        self._prior, voted = prior, self._n_votes > 0
+        rows = np.flatnonzero(voted)[:: 1 + len(voted) // SAMPLE_ROWS]
+        prior, votes = prior[rows], self.votes[rows] / self._n_votes[rows, None]
         mean = np.full(len(votes), 1 / max(len(votes), 1))
         prior, votes = prior - mean @ prior, votes - mean @ votes
         skill = max(np.vdot(prior, votes), 0) ** 2
@@ -142,9 +148,8 @@ class PooledAnnotators(Annotators):
 
     def update(self, proba: Floats) -> None:
         super().update(proba)
-        k, counts = self.n_classes, self._counts
+        k, counts, overall = self.n_classes, self._counts, self._overall
         totals, given = counts.sum(axis=0), np.einsum("jcs->jc", counts)
-        overall = self._overall
         self._mix = mix = _shrunk(totals.sum(axis=0), overall, STRENGTH)
         # Skill is the hits above chance, as a share of the room for such hits.
         room = totals.sum(axis=1) @ (1 - overall)

@@ -58,7 +58,18 @@ def infer(
         people = fit_people(features, y, gold, Expectation(), settings, progress)
         order = np.argsort(people.rows)
         return Inference(people.rows[order], people.proba[order], people.classifier, people)
+    return _with_machines(features, y, gold, by_machine, settings, progress)
 
+
+def _with_machines(
+    features: ItemFeatures | None,
+    y: Responses,
+    gold: Ints,
+    by_machine: Array,
+    settings: Settings,
+    progress: Progress,
+) -> Inference:
+    """People are fitted alone, so that no machine bears on their records. Machines give a prior."""
     known = known_rows(y.select(~by_machine | (y.code < len(y.classes))), gold)
     rows, machines = np.flatnonzero(known), Machines(take(y.select(by_machine), known))
     people, asked, likelihood = None, np.empty(0, np.intp), np.ones_like(machines.vote)
@@ -81,7 +92,7 @@ def infer(
         prior = softmax(machines.corrected(scores, asked[sure], evidence, proba[asked[sure]]))
         proba = posterior(prior, 0, likelihood)[0]
         proba[asked[unknown[asked]]] = people.proba[unknown[asked]]
-    return Inference(rows, proba, student and student.classifier(proba), people, prior)
+    return Inference(rows, proba, student.classifier(proba) if student else None, people, prior)
 
 
 class _Student:
@@ -100,7 +111,7 @@ class _Student:
         part = np.union1d(asked, bounded_sample(proba.argmax(axis=1)))
         self._learner = Learner(features, rows[part], proba[part, 0], y.classes, settings)
         self._part = part[self._learner.order]
-        self._learner.start(proba[self._part], 1.0 + np.isin(self._part, asked))
+        self._learner.start(proba[self._part], np.where(np.isin(self._part, asked), 2.0, 1.0))
 
     def _fit(self, proba: Floats, thorough: bool) -> Floats:
         targets = np.nan_to_num(proba[self._part], nan=1 / proba.shape[1])

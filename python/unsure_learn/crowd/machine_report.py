@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from unsure_learn._typing import Floats
+from unsure_learn._typing import Array
 from unsure_learn.crowd.inference import Inference
 from unsure_learn.evaluation.intervals import wilson
 from unsure_learn.responses import Responses
@@ -34,7 +34,7 @@ def machine_table(y: Responses, found: Inference) -> pd.DataFrame:
     lines = np.r_[y.annotator * width, y.annotator * width + 1 + y.code]
     used, lines = np.unique(lines, return_inverse=True)
 
-    def total(values: Floats) -> Floats:
+    def total(values: Array) -> Array:
         return np.bincount(lines, np.tile(values, 2))
 
     answers, n = np.bincount(lines), total(checked)

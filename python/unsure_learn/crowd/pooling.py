@@ -15,7 +15,7 @@ PRIOR_PAIRS = 100.0
 def _over_pairs(sure: Responses, values: Floats) -> float:
     """The sum of the values' products over the pairs of answers by one person."""
     sums = np.bincount(sure.annotator, values)
-    return (sums @ sums - values @ values) / 2
+    return float(sums @ sums - values @ values) / 2
 
 
 def estimate_pooling(sure: Responses, weights: Floats, right: Floats) -> float:

@@ -30,7 +30,8 @@ class ItemFeatures:
 
     def __init__(self, matrix: Features | None, given: Any = None) -> None:
         indexable = hasattr(given, "__getitem__")
-        self.matrix, self.given = matrix, given if indexable else matrix
+        self.matrix = matrix
+        self.given: Any = given if indexable else matrix
         self.n_rows = count_rows(self.given)
         self._graphs: dict[bool, NeighbourGraph] = {}
 
@@ -55,7 +56,7 @@ class ItemFeatures:
 
     def scores(self, classifier: Classifier, workers: Workers) -> Floats:
         """A classifier's logits for every row. A Dask array is read block by block."""
-        scores = classifier.scores(self.matrix, self.given, workers)
+        scores: Any = classifier.scores(self.matrix, self.given, workers)
         return scores.compute() if is_blocked(scores) else scores
 
     @cached_property

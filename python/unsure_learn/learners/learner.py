@@ -19,7 +19,7 @@ from unsure_learn.learners.trial import choose_scaler
 from unsure_learn.optimize.predictor import Predictor
 from unsure_learn.optimize.threads import SERIAL, Workers
 
-#: The kernel's landmarks, and those with which the scaler is chosen.
+#: The kernel's landmarks, and those in the trials of the scaler and of the kernel itself.
 LANDMARKS, TRIAL_LANDMARKS = 512, 128
 #: Self-training is expected to get this many times the weight of another member. Few labels can
 #: hardly tell the members apart, and it is usually the best then.
@@ -50,10 +50,8 @@ class Learner:
         self, features: ItemFeatures, rows: Ints, ties: Floats, classes: Array, settings: Settings
     ) -> None:
         self._features, self._rows, self._classes = features, rows, classes
-        self._settings, self._X = (
-            settings,
-            None if features.matrix is None else features.numbers(rows),
-        )
+        self._settings = settings
+        self._X = None if features.matrix is None else features.numbers(rows)
         groups = features.groups(rows, self._X, ties)
         self.order = np.lexsort((ties, groups))
         self._groups = groups[self.order]
@@ -65,7 +63,7 @@ class Learner:
 
     def start(self, targets: Floats, weights: Floats) -> None:
         """Choose the members, given first soft labels and how much each item counts."""
-        groups, (_, estimator, _) = self._groups, self._settings
+        groups, estimator = self._groups, self._settings.estimator
         self._shares = (targets.sum(axis=0) + 1) / (len(targets) + targets.shape[1])
         self._blend = Blend(np.empty(0), np.log(self._shares))
         self.held_out = np.tile(self._blend.intercept, (len(targets), 1))
@@ -80,7 +78,6 @@ class Learner:
 
     def _add_built_in(self, X: Features, targets: Floats, weights: Floats) -> None:
         features, (kernel, _, workers) = self._features, self._settings
-
         mostly_unanswered = len(self._rows) <= min(SAMPLE, features.n_rows / 2)
         bends = None
         if kernel:
@@ -89,9 +86,9 @@ class Learner:
             X, self._distinct, targets, weights, bends, kernel * TRIAL_LANDMARKS
         )
         self._weights, many = weights, len(weights) > 2 * LANDMARKS
-        self._on_trial = kernel and many
         landmarks = TRIAL_LANDMARKS if many else LANDMARKS
         self._quick += ridges(scaler.X, weights, workers, kernel * landmarks)
+        self._on_trial = many and any(isinstance(member, KernelRidge) for member in self._quick)
         linear = any(isinstance(member, LinearRidge) for member in self._quick)
         logistic = Logistic(scaler.X, weights, workers, selective=True)
         (self._slow if linear else self._quick).append(logistic)
@@ -122,13 +119,13 @@ class Learner:
 
     def _end_trial(self, targets: Floats) -> None:
         """Give the kernel all its landmarks if a few of them have shown a gain, else drop it."""
-        self._on_trial, before = False, len(self._fits)
+        self._on_trial = False
+        small = next(member for member in self._quick if isinstance(member, KernelRidge))
+        self._quick.remove(small)
         self.prune()
-        self._quick = [m for m in self._quick if not isinstance(m, KernelRidge)]
-        if len(self._fits) == before and any(isinstance(m, KernelRidge) for m in self._fits):
+        if self._fits.pop(small, None):
             full = KernelRidge(self._scaler.X, self._weights, self._settings.workers, LANDMARKS)
             self._quick.append(full)
-            self._fits = {m: f for m, f in self._fits.items() if not isinstance(m, KernelRidge)}
             self._fits[full] = full.fit(targets)
             self._blend, self.held_out = self._mix(self._fits)
 
@@ -180,7 +177,9 @@ class Learner:
             if isinstance(member, safest):
                 # The only item of a class cannot be told from the others, though new ones can.
                 least = (n_classes / len(self._distinct)) ** 2 / 2
-                weight = max(weight, least / max(1, fit.held_out.std() * isinstance(member, Ridge)))
+                if safest is Ridge:  # whose logits are huge where it fits exactly
+                    least /= max(1, fit.held_out.std())
+                weight = max(weight, least)
             elif weight == 0:
                 continue
             model, scaler = fit.model(), self._scaler

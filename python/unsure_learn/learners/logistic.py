@@ -89,6 +89,8 @@ class Logistic:
             mean = Linear(np.mean(coefs, axis=0), np.mean(intercepts, axis=0))
             regression = Multinomial(self._X, self._workers)
             penalty = alpha * self._penalty(targets)
-            return regression.fit(targets, penalty, tie=tie, tol=1e-3, start=mean)
+            return regression.fit(
+                targets, penalty, tie=tie, tol=0.02 if self._large else 1e-3, start=mean
+            )
 
         return Fitted(held_out, model, -seen[alpha])
