@@ -51,7 +51,7 @@ def judge_annotators(model: Any) -> pd.DataFrame:
     habits = np.einsum("k,jk,jkc->jc", shares, 1 / sure.sum(axis=2).clip(1e-300), sure)[table.index]
     # The sure answers' lead over chance: 0 for every way of ignoring the item, 1 for no mistake.
     room = max(1 - shares @ shares, 1e-12)
-    skill = (accuracy - habits @ shares) / room
+    skill = (_checked_accuracy(model, accuracy) - habits @ shares) / room
 
     enough = answers * (1 - rate) > FEWEST_ANSWERS - 0.5
     # The best of a crowd are partly the lucky, so each is taken at one standard error less.
@@ -87,6 +87,23 @@ def judge_annotators(model: Any) -> pd.DataFrame:
             reasons[k] = f"{how}: {figures}"
     order = np.lexsort((skill, pd.Index(VERDICTS).get_indexer(verdicts)))
     return table.assign(verdict=verdicts.astype(object), reason=reasons).iloc[order]
+
+
+def _checked_accuracy(model: Any, accuracy: Floats) -> Floats:
+    """Without features, each annotator's accuracy on the answers that gold or others check.
+
+    An item's only answer then just echoes the model's opinion of its author, which leans towards
+    the crowd's. `accuracy` stands where few answers are checked, and where there are features.
+    """
+    issues, consensus = model.label_issues_, model.consensus_
+    if model.predictor_ is not None or not len(issues):
+        return accuracy
+    rows = pd.Index(consensus["item"]).get_indexer(issues["item"])
+    checked = (np.bincount(rows)[rows] > 1) | (consensus["confidence"].to_numpy()[rows] == 1)
+    right = model.consensus_proba_[rows, pd.Index(model.classes_).get_indexer(issues["label"])]
+    person = pd.Index(model.annotator_report_["annotator"]).get_indexer(issues["annotator"])
+    n, hits = (np.bincount(person, w, len(accuracy)) for w in (checked, checked * right))
+    return np.where(n >= FEWEST_ANSWERS, hits / np.maximum(n, 1), accuracy)
 
 
 def _worst_confusion(confusions: Floats, shares: Floats) -> tuple[Array, float]:
