@@ -68,24 +68,24 @@ def test_a_change_that_is_refused_says_why(site, action, body, message):
 def test_the_least_settled_item_comes_first_and_can_be_settled_and_taken_back(site):
     rows = [row for row in range(10, 30) for _ in "ab"]
     labels = [["cat", "dog"][row % 2] for row in rows]
-    labels[rows.index(17)] = "cat"
+    labels[rows.index(20) + 1] = "dog"
     site.session.add_responses(
         pd.DataFrame({"item": rows, "annotator": ["ann", "bob"] * 20, "label": labels})
     )
     first = site.text().split("to make it gold.")[1].split("Take back")[0]
-    for part in ("secret-017", "17 &lt;img", "cat ×1: ann", "dog ×1: bob"):
+    for part in ("secret-020", "20 &lt;img", "cat ×1: ann", "dog ×1: bob"):
         assert part in first
-    assert site.client.get(f"{site.owner}/image/17").headers["content-type"] == "image/png"
+    assert site.client.get(f"{site.owner}/image/20").headers["content-type"] == "image/png"
     before = site.project.assess().review
     for label in ("cat", "dog"):
-        site.manage("settle", row=17, label=label)
-        assert site.session.gold()[17][0] == label
-    assert "secret-017" in site.text().split("settled last")[1]
-    assert 17 not in site.project.assess().review["row"].tolist()
-    for row in (17, 17, 0):
+        site.manage("settle", row=20, label=label)
+        assert site.session.gold()[20][0] == label
+    assert "secret-020" in site.text().split("settled last")[1]
+    assert 20 not in site.project.assess().review["row"].tolist()
+    for row in (20, 20, 0):
         site.manage("reopen", row=row)
     assert list(site.session.gold()) == list(range(10))
-    assert site.project.assess().review["row"][0] == before["row"][0] == 17
+    assert site.project.assess().review["row"][0] == before["row"][0] == 20
 
 
 def test_finished_is_told_from_waiting(tmp_path, make_site):

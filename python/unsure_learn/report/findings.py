@@ -77,6 +77,8 @@ class Findings:
             raise ValueError(f"items has {len(self._items):,} rows, but y has {len(whole):,}.")
         self.accuracy = accuracy if self.has_classifier else None
         self._known = known = known_rows(whole, codes)
+        if self.crowd.machines:  # an item that only a machine was unsure of has no consensus
+            known &= pd.Index(whole.items).isin(self.crowd.consensus_["item"])
         self.all_answers, self._gold = take(whole, known), codes[known]
         self._by_machine = self.all_answers.given_by(self.crowd.machines or ())
         self.y = _without(self.all_answers, self._by_machine)
