@@ -32,7 +32,9 @@ class Task:
         def read(file):
             return pd.read_csv(folder / file, dtype={"item": str, "label": str})
 
-        self.machines = read("machine.csv").query("annotator == @only or @only is None")
+        self.machines = read("machine.csv")
+        if only:
+            self.machines = self.machines[self.machines["annotator"] == only]
         self.names = list(self.machines["annotator"].unique())
         if (folder / "responses.csv").exists():
             answers = read("responses.csv").sample(frac=1, random_state=seed)
