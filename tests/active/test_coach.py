@@ -81,7 +81,7 @@ def rare_gaussian(rng):
 def test_a_faultless_labeller_is_believed_about_a_rare_class(pool):
     points, truth, gold = pool(np.random.default_rng(0))
     session = Session(points, [0, 1], gold)
-    faultless(session, truth, 150)
+    faultless(session, truth, 250)
     labels = session.labels()
     assert labels["overruled"].mean() <= 0.02
     rows = np.union1d(labels["item"], list(gold)).astype(int)

@@ -104,7 +104,7 @@ def next_batch(
         if fit.learnt and find is None and X is not None:
             checks = spot_checks(votes, len(np.unique(y.annotator[~by_machine])), rng)
             value[checks] = (gold[checks] < 0) * value.max()
-        batch = choose_batch(X, value, size, votes, rng, scored(), search=search is not None)
+        batch = choose_batch(X, value, size, votes, rng, scored(), fit.learnt and not search)
         inside = batch.rows < len(y)
         rows, items = batch.rows[inside], batch.ids
         parts = [known.take(fit.rows.searchsorted(rows))]

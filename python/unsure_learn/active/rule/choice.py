@@ -14,8 +14,8 @@ from unsure_learn.optimize.multinomial import Multinomial
 #: A batch is picked from this many times as many rows, and from this many more drawn at random.
 CHOICE, DRAWN = 4, 200
 #: A pick takes the share exp(−SHARPNESS · δ²) of another row's value, in a total variance of 1.
-#: A search wants more of the same, and shuns only near copies.
-SHARPNESS, SEARCH_SHARPNESS = 4, 200
+#: A search wants more of the same, and a first batch typical rows, so they shun only near copies.
+SHARPNESS, COPY_SHARPNESS = 4, 200
 #: Rows are compared within rounds of this many picks, so that time grows as the batch does.
 ROUND = 250
 
@@ -27,7 +27,7 @@ def choose_batch(
     votes: tuple[Ints, Floats],
     rng: np.random.Generator,
     more: Iterable[tuple[Array, Features, Floats]] = (),
-    search: bool = False,
+    spread: bool = True,
 ) -> Shortlist:
     """Up to `size` rows of positive `value`, best first.
 
@@ -50,7 +50,7 @@ def choose_batch(
     space = Space.of(best.X, np.arange(len(spare)))
     # Squared, since a question that nobody can answer keeps its value and would come up again.
     left = best.value * _answerable(X, votes, best.X, space) ** 2 + 1e-300
-    sharpness = SEARCH_SHARPNESS if search else SHARPNESS
+    sharpness = SHARPNESS if spread else COPY_SHARPNESS
     return best.take(_varied(space, left, np.flatnonzero(spare), size, sharpness))
 
 

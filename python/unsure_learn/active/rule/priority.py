@@ -38,7 +38,7 @@ def spot_checks(votes: tuple[Ints, Floats], n_people: int, rng: np.random.Genera
     """
     rows, counts = votes[0], votes[1][:, :-1]
     sure = counts.sum(axis=1)
-    checked = np.count_nonzero(sure > 1)
-    disputed = (np.count_nonzero(counts.max(axis=1) < sure) + 1) / (checked + 4)
+    checked = int(np.count_nonzero(sure > 1))
+    disputed = float(np.sum(counts.max(axis=1) < sure) + 1) / (checked + 4)
     wanted = int(min(CHECKED_SHARE * len(rows), CHECKS * disputed)) - checked
     return rng.permutation(rows[sure == 1])[: max(wanted, 0) * (n_people > 1)]

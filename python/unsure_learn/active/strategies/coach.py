@@ -50,8 +50,8 @@ class CrowdModel(Model):
             )
         open_value = value * ((data.gold < 0) & ~data.pool.is_held_out)
         open_value[hopeless(data.votes)] = 0
-        size = min(ROUND, 4 * least_interval(len(data.answers)))
-        batch = choose_batch(data.X, open_value, size, data.votes, rng)
+        size = min(ROUND, 4 * least_interval(data))
+        batch = choose_batch(data.X, open_value, size, data.votes, rng, spread=self.fit.learnt)
         value[batch.rows] = 1 + np.arange(len(batch.rows), 0, -1)
         return value
 
@@ -82,9 +82,9 @@ def fit_crowd(data: Evidence) -> CrowdModel:
     return CrowdModel(data, *fit.classifier.predictor[:2], alpha=0.0, fit=fit)
 
 
-def least_interval(n_answers: int) -> int:
+def least_interval(data: Evidence) -> int:
     """One answer changes this fit little, and the fit costs several of a logistic regression."""
-    return 5 + n_answers // 25
+    return 6 + len(data.answers) // 20 + min(data.X.size // data.n_items, 1000) // 25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +125,7 @@ class Coach(Strategy):
         return restored
 
     def least_interval(self, data: Evidence) -> int:
-        return least_interval(len(data.answers))
+        return least_interval(data)
 
     def infer(self, model: Model) -> tuple[Ints, Floats]:
         rows = model.data.votes[0]
