@@ -1,6 +1,7 @@
 """The tables of docs/results/machines.md: python -m bench.machine_accuracy --data DIR"""
 
 import argparse
+import warnings
 from itertools import product
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from bench.crowd_accuracy import show
 from unsure_learn import CrowdClassifier, Responses, next_batch
+from unsure_learn.responses import LabelWarning
 
 #: Each setting's data set, and its one machine if not all are used.
 SETTINGS = {
@@ -138,5 +140,6 @@ if __name__ == "__main__":
     parser.add_argument("--draws", type=int, default=10)
     arguments = parser.parse_args()
     arguments.seeds = range(1000, 1000 + arguments.draws)
+    warnings.simplefilter("ignore", LabelWarning)  # "unknown" is a class of cebab_aspects
     a_fifth(arguments)
     any_share(arguments)

@@ -15,8 +15,9 @@ from unsure_learn.crowd.unsure import UnsureAnswers
 from unsure_learn.learners import Classifier, ItemFeatures, Learner, Settings
 from unsure_learn.responses import Responses
 
-#: The most rounds of EM without features, and of each stage before the learner's slow members join.
-ROUNDS, QUICK_ROUNDS = 8, 4
+#: The most rounds of EM without features, and again before the learner's slow members join. More
+#: gain nothing, and let the classes' shares drift where the answers hardly fix them.
+ROUNDS = 4
 #: A gold label counts as this many items with one answer.
 GOLD_WEIGHT = 2.0
 #: EM stops once the mean item's posterior moves by less than this.
@@ -62,8 +63,7 @@ def fit_people(
     order = np.argsort(marks, kind="stable") if learner is None else learner.order
     rows, y, gold = rows[order], y[order], gold[order]
     annotators = PooledAnnotators(y, gold, expected)
-    rounds = ROUNDS if learner is None else QUICK_ROUNDS
-    guess, blank = run_em(annotators, max_iter=rounds, tol=TOLERANCE)[0], annotators.blank
+    guess, blank = run_em(annotators, max_iter=ROUNDS, tol=TOLERANCE)[0], annotators.blank
     if learner is None:
         return Consensus(rows, y, annotators, np.where(blank[:, None], np.nan, guess), guess)
 
@@ -119,7 +119,7 @@ def _alternate(
         return run_em(annotators, step, start, max_iter=rounds, tol=TOLERANCE, steps=3)[0]
 
     progress("Fitting", 0.3)
-    proba = alternate(guess, QUICK_ROUNDS, False)
+    proba = alternate(guess, ROUNDS, False)
     progress("Fitting", 0.6)
     before, proba = proba, alternate(proba, 1, True)
     if movement(before, proba) > 5 * TOLERANCE:
