@@ -25,7 +25,7 @@ from unsure_core._competence import N_SUMS, add_gold
 from unsure_core._distances import distances, impact
 from unsure_learn import Session, next_batch
 from unsure_learn.active import BALT, Strategy
-from unsure_learn.active.strategies.balt import Gains
+from unsure_learn.active.strategies.balt import CandidateGains
 from unsure_learn.optimize.matrix import as_matrix
 from unsure_learn.simulate import LearningLabeller, run
 
@@ -99,7 +99,7 @@ class Watched(BALT):
 
 
 def estimates(turn, rows):
-    gains = Gains(BALT(), turn, rows)
+    gains = CandidateGains(BALT(), turn, rows)
     return np.array([gains.new(), gains.gold(), gains.relabel()])
 
 
@@ -113,7 +113,10 @@ def test_balt(part, versus):
             estimates(turn, BALT().candidates(turn))
 
         if peers and turn.data.answers.kind[-1] == 0:
-            ours = {"delta_e": lambda: Gains(BALT(), turn, rows).new(), "whole_round": whole_round}
+            ours = {
+                "delta_e": lambda: CandidateGains(BALT(), turn, rows).new(),
+                "whole_round": whole_round,
+            }
             versus(ours[part], {name: peers.pop()})
         models[:] = [turn.model]
 

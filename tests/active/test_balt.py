@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from unsure_learn import Session
 from unsure_learn.active import BALT
-from unsure_learn.active.strategies.balt import Gains
+from unsure_learn.active.strategies.balt import CandidateGains
 from unsure_learn.simulate import LearningLabeller, run
 
 
@@ -56,7 +56,10 @@ def test_gains_and_choices_match_full_refits(toy):
     def check(strategy, turn, chosen):
         rows = strategy.candidates(turn)
         if rows.old is not None:
-            gains, (new, gold, old) = Gains(strategy, turn, rows), full_gains(strategy, turn, rows)
+            gains, (new, gold, old) = (
+                CandidateGains(strategy, turn, rows),
+                full_gains(strategy, turn, rows),
+            )
             assert_allclose(
                 [gains.new(), gains.gold(), gains.relabel()], [new, gold, old], 0.01, 1e-3
             )

@@ -27,7 +27,7 @@ def test_the_value_and_the_chance_of_a_change_follow_from_bayes_rule():
     confusion = np.where(np.eye(4), 0.7, 0.1)
     joint = proba[:, :, None] * confusion
     chance, after = joint.sum(axis=1), joint / joint.sum(axis=1, keepdims=True)
-    known = Knowledge(proba, np.full(50, 2), 0.7)
+    known = Knowledge(proba, np.full(50, 2), 0.7, np.zeros(50, int))
     gain = (chance * (after**2).sum(axis=1)).sum(axis=1) - (proba**2).sum(axis=1)
     assert_allclose(known.value(), gain / 3)
     flips = after.argmax(axis=1) != proba.argmax(axis=1)[:, None]
@@ -82,6 +82,15 @@ def test_some_lone_answers_are_checked_if_another_person_can(people, least, most
     y = np.full((1000, 2), np.nan)
     y[np.arange(100), np.arange(100) % people] = X[:100, 0] > 0
     assert least <= np.sum(next_batch(X, y, 40)["kind"] == "relabel") <= most
+
+
+def test_items_that_people_were_unsure_of_do_not_come_first():
+    X, y = pool()
+    said = y.astype(object)
+    said[60:100] = "unsure"
+    batch = next_batch(X, said, 20)
+    assert not batch["row"].between(60, 99).any()
+    assert batch.attrs["expected_changes"] < 20
 
 
 def test_gold_alone_is_enough_and_is_never_asked():

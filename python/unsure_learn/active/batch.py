@@ -90,7 +90,8 @@ def next_batch(
         def knowledge_of(block: Features) -> Knowledge:
             assert fit.classifier
             proba = softmax(fit.classifier.scores(block, workers=workers))
-            return Knowledge(proba, np.zeros(len(proba), int), known.accuracy)
+            none = np.zeros(len(proba), int)
+            return Knowledge(proba, none, known.accuracy, none)
 
         def scored() -> Iterator[tuple[Array, Features, Floats]]:
             for ids, block in more:
@@ -134,7 +135,9 @@ def expected_changes(model: CrowdClassifier, size: int) -> float:
     sure = people["answers"] * (1 - people["unsure_rate"])
     accuracy = mean_accuracy(sure @ people["accuracy"], sure.sum(), proba.shape[1])
     proba = np.nan_to_num(proba, nan=1 / proba.shape[1])
-    known = Knowledge(proba, model.labels_["answers"].to_numpy(), accuracy)
+    answers = model.labels_["answers"].to_numpy()
+    said = model.labels_["item"].map(model.label_issues_["item"].value_counts()).fillna(0)
+    known = Knowledge(proba, answers, accuracy, answers - said.to_numpy(int))
     best = known.take(np.argsort(-known.value())[: _check_size(size)])
     checked = known.answers.sum() + np.sum(proba.max(axis=1)[known.answers == 0] == 1)
     return changes([best], known.doubt().sum(), checked) if model.checked_ else np.nan

@@ -48,8 +48,8 @@ def choose_batch(
     best = best.with_best(CHOICE * size + DRAWN, X, value * drawn)
     spare = np.isin(best.rows, np.flatnonzero(drawn))
     space = Space.of(best.X, np.arange(len(spare)))
-    # Squared, since a question that nobody can answer keeps its value and would come up again.
-    left = best.value * _answerable(X, votes, best.X, space) ** 2 + 1e-300
+    # A high power, since a region that nobody can answer keeps its value and would fill each batch.
+    left = best.value * _answerable(X, votes, best.X, space) ** 4 + 1e-300
     sharpness = SHARPNESS if spread else COPY_SHARPNESS
     return best.take(_varied(space, left, np.flatnonzero(spare), size, sharpness))
 

@@ -68,7 +68,8 @@ def fit_pool(
             classifier = Classifier(y.classes, linear_predictor(coef, np.log1p(counts)))
     place, said = rows.searchsorted(y.row), sure & ~by_machine
     accuracy = mean_accuracy(proba[place[said], y.code[said]].sum(), said.sum(), n_classes)
-    known = Knowledge(proba, np.bincount(place[~by_machine], minlength=len(rows)), accuracy)
+    answers, sure = (np.bincount(place[mask], minlength=len(rows)) for mask in (~by_machine, said))
+    known = Knowledge(proba, answers, accuracy, answers - sure)
     return PoolFit(known, classifier, learnt, rows, float(known.doubt() @ weights[rows]))
 
 

@@ -16,6 +16,12 @@ class Knowledge(NamedTuple):
     answers: Ints
     #: The chance that a person's answer is right. Mistakes are taken to fall evenly on the classes.
     accuracy: float
+    #: How many of each item's answers were unsure.
+    unsure: Ints
+
+    def _sure(self) -> Floats:
+        """The chance that the next answer is sure, given the item's own answers."""
+        return 1 - self.unsure / (self.answers + 0.5)
 
     def _slip(self) -> float:
         return (1 - self.accuracy) / (self.proba.shape[1] - 1)
@@ -31,22 +37,24 @@ class Knowledge(NamedTuple):
         purity = squares.sum(axis=1)
         after = squares * (self.accuracy**2 - slip**2) + slip**2 * purity[:, None]
         after /= slip + (self.accuracy - slip) * proba
-        return np.maximum(after.sum(axis=1) - purity, 1e-12) / (1 + self.answers)
+        return (
+            np.maximum(after.sum(axis=1) - purity, 1e-12) * self._sure() ** 2 / (1 + self.answers)
+        )
 
     def change(self) -> Floats:
         """The chance that one more answer changes each item's label."""
         proba, slip = self.proba, self._slip()
         wins = proba * self.accuracy > proba.max(axis=1, keepdims=True) * slip
         wins[np.arange(len(proba)), proba.argmax(axis=1)] = False
-        return np.einsum("ik,ik->i", wins, slip + (self.accuracy - slip) * proba)
+        return np.einsum("ik,ik->i", wins, slip + (self.accuracy - slip) * proba) * self._sure()
 
     def doubt(self) -> Floats:
-        """The chance that each label is wrong; 0 where classes tie, so that there is no label."""
+        """The chance that each label is wrong, as far as answers can tell; 0 where classes tie."""
         top = np.partition(self.proba, -2, axis=1)
-        return (1 - top[:, -1]) * (top[:, -1] > top[:, -2])
+        return (1 - top[:, -1]) * (top[:, -1] > top[:, -2]) * self._sure()
 
     def take(self, rows: Ints) -> "Knowledge":
-        return Knowledge(self.proba[rows], self.answers[rows], self.accuracy)
+        return Knowledge(self.proba[rows], self.answers[rows], self.accuracy, self.unsure[rows])
 
 
 def changes(batch: list[Knowledge], pool_doubt: float, n_answers: int) -> float:

@@ -31,7 +31,7 @@ class BALTModel(Model):
     competence: Competence
 
 
-class Gains:
+class CandidateGains:
     """Eq 15 to 17: by how much each candidate should lower the pool's risk."""
 
     def __init__(self, strategy: "BALT", turn: Turn, candidates: Candidates) -> None:
@@ -119,7 +119,7 @@ class BALT(Strategy):
         rho = self.competence(turn.model).gold_rate(turn.annotator, self.rho)
         rho = 0 if rows.gold is None else min(rho, 1)
         if rows.old is not None:
-            gains = Gains(self, turn, rows)
+            gains = CandidateGains(self, turn, rows)
             # The other two estimates matter only if relabelling would help at all.
             relabel = gains.relabel()
             if relabel > 0 and relabel > (1 - rho) * gains.new() + rho * gains.gold():
