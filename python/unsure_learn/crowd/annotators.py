@@ -109,14 +109,15 @@ class PooledAnnotators(Annotators):
         #: How often each person gave each label.
         self._given = self._answers.counts(np.ones((len(y), 1)), self._weights)[..., 0]
         self._n_votes = self.votes @ np.ones(self.n_classes)
-        self._checked = (self._n_votes > 1) | (gold >= 0)
-        self._weights, self._compared = self._checked.astype(np.float64), False
+        #: The items with a gold label or several sure answers.
+        self.checked = (self._n_votes > 1) | (gold >= 0)
+        self._weights, self._compared = self.checked.astype(np.float64), False
         self._prior: Floats | None = None
         #: The items with neither a sure answer nor a gold label.
         self.blank = (self._n_votes == 0) & (gold < 0)
         #: The classes' shares by the vote, among all items and not only the checked ones.
         self._overall = _shrunk(~self.blank @ self.vote(), 1 / self.n_classes, 1)
-        lone = ~self._checked[self._sure.row]
+        lone = ~self.checked[self._sure.row]
         self._lone = self._sure.row[lone], self._sure.code[lone]
 
     def check_by(self, prior: Floats) -> None:
@@ -133,7 +134,7 @@ class PooledAnnotators(Annotators):
         prior, votes = prior - mean @ prior, votes - mean @ votes
         skill = max(np.vdot(prior, votes), 0) ** 2
         skill /= np.vdot(prior, prior) * np.vdot(votes, votes) + 1e-12
-        self._weights = np.where(self._checked, 1.0, skill)
+        self._weights = np.where(self.checked, 1.0, skill)
 
     def first_guess(self) -> Floats:
         """The vote; with gold, one weighted by gold answers alone, as the majority may be wrong."""
