@@ -18,6 +18,8 @@ SKILL_WEIGHT = 4.0
 STRENGTH = 10.0
 #: The correlation of mistakes on one item: m answers count as m / (1 + CORRELATION · (m - 1)).
 CORRELATION = 0.15
+#: A label means something if it makes its class this many times as likely.
+TELLING = 1.5
 #: Prior odds that a person attends to the items at all.
 ATTENTIVE = 20.0
 #: All the confusion matrices together hold at most this many values, of 8 bytes.
@@ -193,7 +195,10 @@ class PooledAnnotators(Annotators):
         proba = self._pinned(self._records.log_posterior())
         # The checked items may be a chosen few, such as the positives. A lone answer gets the
         # benefit of the doubt: the precision on those, or what it would be on items at large.
+        # That is only for a label which, from this person, has been seen to mean something.
         rows, said = self._lone
+        telling = proba[rows, said] > TELLING * self._mix[said]
+        rows, said = rows[telling], said[telling]
         at_large = _shrunk(proba[rows] * (self._overall / self._mix), 0, 0)
         kinder = at_large[np.arange(len(rows)), said] > proba[rows, said]
         proba[rows[kinder]] = at_large[kinder]
