@@ -135,3 +135,13 @@ def test_a_record_on_other_items_overrules_a_lone_answer():
     table = pd.DataFrame({"a": truth, "b": truth, "swaps": 1 - truth})
     table.loc[70:, ["a", "b"]] = np.nan
     np.testing.assert_array_equal(labels(None, table), truth)
+
+
+@pytest.mark.parametrize("constant", [0, 1])
+def test_the_lone_answers_of_a_proven_careless_annotator_carry_no_weight(constant):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=900)
+    table = np.c_[truth, truth, np.full(900, constant)].astype(float)
+    table[200:, :2] = np.nan
+    X = gaussians(truth, 3, rng)
+    assert np.mean(labels(X, table)[200:] == truth[200:]) > 0.88
