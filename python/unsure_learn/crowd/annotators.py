@@ -240,7 +240,9 @@ class PooledAnnotators(Annotators):
         habits = 0.98 * np.vstack([np.eye(k), np.full(k, 1 / k)]) + 0.02 / k
         usual = _shrunk(given.sum(axis=0), 1 / k, 1)
         fits = (1 - self._dealing) ** 2 * given @ np.log(habits / usual).T
-        odds -= logsumexp(fits, axis=1, b=np.append(np.full(k, 0.5 / k), 0.5))
+        habitual = logsumexp(fits, axis=1, b=np.append(np.full(k, 0.5 / k), 0.5))
+        # Attentive people lean too, so frequencies alone can at most make the odds even.
+        odds -= np.minimum(habitual, np.log(ATTENTIVE))
         # The chance of nothing but unsure, if an attentive person's rate of it is Beta(1, 3).
         odds -= ~self._given.any(axis=1) * np.log((n + 1.0) * (n + 2) * (n + 3) / 6)
         return expit(-odds)
