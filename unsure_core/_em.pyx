@@ -261,11 +261,10 @@ def posterior(const double[:, ::1] prior, double tie, const double[:, ::1] likel
                 q[i, k] = pairs * likelihood[i, k]
                 total += q[i, k]
             out[i] = total / (1 + pairs)
-            total = 1 / total
             for c in range(width):
-                q[i, c] *= total
+                q[i, c] /= total  # a division, so that a gold label gets exactly 1
             if ties:
-                share = 0.5 * tie * likelihood[i, k] * total
+                share = 0.5 * tie * likelihood[i, k] / total
                 for c in range(k):
                     t[i, c] = q[i, c] + share * h[c] * (halves - h[c])
     return states, targets, evidence

@@ -19,8 +19,6 @@ TIE = 0.25
 TOTAL, TAIL = 4.0, 2.0
 #: The expected shares of the classes weigh this many items in a blend's intercepts.
 BALANCE = 3.0
-#: A member's own intercepts weigh this many items against those that centre its held-out scores.
-OWN_INTERCEPT = 100
 #: The precision with which `recalibrate` holds the intercepts.
 ANCHOR = 10.0
 #: Weights are fitted on about this many items.
@@ -105,9 +103,7 @@ def fit_blend(scores: Floats, likelihood: Floats, expected: Floats, usual: Float
         shares = softmax(intercept[None])[0]
         return -BALANCE * float(expected @ np.log(shares)), BALANCE * (shares - expected)
 
-    means = np.ones(len(likelihood)) @ scores / (len(likelihood) + OWN_INTERCEPT)
-    blend = _maximise(scores - means[:, None], likelihood, np.log(expected), usual, prior)
-    return blend._replace(intercept=blend.intercept - blend.weights @ means)
+    return _maximise(scores, likelihood, np.log(expected), usual, prior)
 
 
 def recalibrate(scores: Floats, likelihood: Floats) -> Blend:
