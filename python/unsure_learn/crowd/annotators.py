@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logsumexp
+from scipy.special import expit, gammaln, logsumexp
 
 from unsure_core._em import AnswerTable, Records
 from unsure_core._softmax import softmax
@@ -236,13 +236,8 @@ class PooledAnnotators(Annotators):
             sure.annotator, ratios * self._weights[sure.row], len(n)
         )
         # Their labels' frequencies count too, as far as their items were checked and not sorted.
-        k, given = self.n_classes, np.einsum("jcs->jc", self._counts)
-        habits = 0.98 * np.vstack([np.eye(k), np.full(k, 1 / k)]) + 0.02 / k
-        usual = _shrunk(given.sum(axis=0), 1 / k, 1)
-        fits = (1 - self._dealing) ** 2 * given @ np.log(habits / usual).T
-        habitual = logsumexp(fits, axis=1, b=np.append(np.full(k, 0.5 / k), 0.5))
-        # Attentive people lean too, so frequencies alone can at most make the odds even.
-        odds -= np.minimum(habitual, np.log(ATTENTIVE))
+        given = (1 - self._dealing) ** 2 * np.einsum("jcs->jc", self._counts)
+        odds -= _habit_odds(given)
         # The chance of nothing but unsure, if an attentive person's rate of it is Beta(1, 3).
         odds -= ~self._given.any(axis=1) * np.log((n + 1.0) * (n + 2) * (n + 3) / 6)
         return expit(-odds)
@@ -262,6 +257,20 @@ class PooledAnnotators(Annotators):
         table *= (1 - careless)[:, None, None]
         table += (careless[:, None] * _shrunk(self._given, 1 / self.n_classes, 0.1))[:, None]
         return table
+
+
+def _habit_odds(given: Floats) -> Floats:
+    """The log of how much likelier each person's counts of the labels are if they are careless.
+
+    The careless give one label, or all alike. Attentive people lean too, so their frequencies
+    are drawn from a Dirichlet distribution around the crowd's.
+    """
+    k = given.shape[1]
+    habits = 0.98 * np.vstack([np.eye(k), np.full(k, 1 / k)]) + 0.02 / k
+    careless = logsumexp(given @ np.log(habits).T, axis=1, b=np.append(np.full(k, 0.5 / k), 0.5))
+    usual = STRENGTH * _shrunk(given.sum(axis=0), 1 / k, 1)
+    attentive = (gammaln(given + usual) - gammaln(usual)).sum(axis=1)
+    return careless - attentive + gammaln(given.sum(axis=1) + STRENGTH) - gammaln(STRENGTH)
 
 
 def _shrunk(counts: Floats, expected: Floats | float, strength: float) -> Floats:

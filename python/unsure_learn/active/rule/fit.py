@@ -68,8 +68,9 @@ def fit_pool(
             classifier = Classifier(y.classes, linear_predictor(coef, np.log1p(counts)))
     place, said = rows.searchsorted(y.row), sure & ~by_machine
     accuracy = mean_accuracy(proba[place[said], y.code[said]].sum(), said.sum(), n_classes)
-    answers, sure = (np.bincount(place[mask], minlength=len(rows)) for mask in (~by_machine, said))
-    known = Knowledge(proba, answers, accuracy, answers - sure)
+    answers = np.bincount(place[~by_machine], minlength=len(rows))
+    unsure = np.bincount(place[~by_machine & ~sure], minlength=len(rows))
+    known = Knowledge(proba, answers, accuracy, unsure)
     return PoolFit(known, classifier, learnt, rows, float(known.doubt() @ weights[rows]))
 
 
