@@ -8,7 +8,7 @@ from unsure_learn.active.strategies.registry import STRATEGIES
 from unsure_learn.simulate import RecordedLabeller, run
 
 
-def test_the_estimate_is_near_the_true_accuracy(toy):
+def test_the_estimate_starts_from_gold_and_adds_held_out_answers(toy):
     session = toy.session(gold=dict(enumerate(toy.y[:60])))
     (start,) = session.estimated_accuracy().itertuples()
     assert (start.answers, start.items, start.against) == (0, 20, "gold")
@@ -19,7 +19,16 @@ def test_the_estimate_is_near_the_true_accuracy(toy):
     assert curve["answers"].tolist() == [0, 10, 20, 30, 35]
     last = curve.iloc[-1]
     assert (last["items"] > 20, last["against"]) == (True, "gold and answers")
-    assert last["low"] < (session.predict(toy.X[60:]) == toy.y[60:]).mean() < last["high"]
+
+
+def test_the_interval_mostly_holds_the_true_accuracy(toy):
+    held = 0
+    for seed in range(10):
+        session = toy.session(gold=dict(enumerate(toy.y[:60])), random_state=seed)
+        toy.play(session, 35)
+        last = session.estimated_accuracy().iloc[-1]
+        held += last["low"] < (session.predict(toy.X[60:]) == toy.y[60:]).mean() < last["high"]
+    assert held >= 8
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)

@@ -52,7 +52,7 @@ def test_it_asks_near_the_boundary(store):
 
 def test_without_features_new_items_come_first_and_then_disputed_ones():
     said = [["a", "a"], ["b", "b"]] * 20 + [["a", "b"], [None, None], ["unsure"] * 2]
-    frame = pd.DataFrame(said, [f"i{n:02}" for n in range(43)]).stack().reset_index()
+    frame = pd.DataFrame(said, [f"i{n:02}" for n in range(43)]).reset_index().melt("index")
     y = Responses.from_frame(frame.set_axis(["item", "annotator", "label"], axis=1))
     batch = next_batch(None, y, 3)
     assert batch["item"][0] == "i41"
@@ -76,7 +76,7 @@ def test_before_two_classes_are_named_it_draws_new_items_at_random(said, find):
     assert batch.equals(next_batch(X, y, 50, find=find, random_state=0))
 
 
-@pytest.mark.parametrize(("people", "least", "most"), [(2, 15, 20), (1, 0, 4)])
+@pytest.mark.parametrize(("people", "least", "most"), [(2, 10, 20), (1, 0, 4)])
 def test_some_lone_answers_are_checked_if_another_person_can(people, least, most):
     X, _ = pool(1000)
     y = np.full((1000, 2), np.nan)

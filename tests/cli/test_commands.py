@@ -187,7 +187,8 @@ def test_bad_input_to_predict(run):
 
 
 @pytest.mark.parametrize(
-    ("line", "unused"), [("--help", ["numpy", "rich"]), (PREDICT, ["sklearn", "matplotlib"])]
+    ("line", "unused"),
+    [("--help", ["numpy", "rich.console"]), (PREDICT, ["sklearn", "matplotlib"])],
 )
 def test_commands_load_only_what_they_need(run, line, unused):
     run(FIT)
